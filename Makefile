@@ -1,0 +1,42 @@
+PG_CONFIG ?= pg_config
+
+# These targets install what is missing first, which may be PGXS itself.
+SCRIPTED = test lint demo bench
+
+ifneq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
+
+export PG_CONFIG
+.PHONY: $(SCRIPTED)
+test:
+	@scripts/test $(ARGS)
+lint:
+	@scripts/lint
+demo:
+	@examples/demo/run $(if $(REPO),"$(REPO)")
+bench:
+	@bench/run $(ARGS)
+
+else
+
+MODULE_big = asof_fdw
+# CMakeLists.txt takes the core's sources from the same folders.
+SOURCES = $(wildcard src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp)
+OBJS = $(SOURCES:.cpp=.o)
+MODULEDIR = extension
+DATA = control/asof_fdw.control $(wildcard control/asof_fdw--*.sql)
+EXTRA_CLEAN = $(OBJS:.o=.d) build
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=asof_fdw
+
+PG_CPPFLAGS = -Isrc -isystem $(includedir_server)
+PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
+	-Wextra -Wshadow $(if $(WERROR),-Werror)
+SHLIB_LINK = -lstdc++ -llz4 -Wl,-Bsymbolic
+
+# The JIT cannot inline code that throws, so its bitcode would only slow the build.
+override with_llvm = no
+include $(shell $(PG_CONFIG) --pgxs)
+-include $(OBJS:.o=.d)
+
+endif
