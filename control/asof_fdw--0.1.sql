@@ -1,0 +1,70 @@
+\echo Use "CREATE EXTENSION asof_fdw" to load this file. \quit
+
+GRANT USAGE ON SCHEMA asof TO PUBLIC;
+
+CREATE FUNCTION asof.fdw_handler() RETURNS fdw_handler
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_fdw_handler';
+
+-- Reading
+
+CREATE FUNCTION asof.floor(history anyelement, key "any", checkpoint "any") RETURNS SETOF anyelement
+  LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_floor';
+-- An untyped literal or parameter picks text, which the column's input function then reads.
+CREATE FUNCTION asof.floor(history anyelement, key text, checkpoint "any") RETURNS SETOF anyelement
+  LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_floor';
+CREATE FUNCTION asof.floor(history anyelement, key "any", checkpoint text) RETURNS SETOF anyelement
+  LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_floor';
+CREATE FUNCTION asof.floor(history anyelement, key text, checkpoint text) RETURNS SETOF anyelement
+  LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_floor';
+
+CREATE FUNCTION asof.floor_many(history anyelement, keys "any", checkpoint "any")
+  RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
+CREATE FUNCTION asof.floor_many(history anyelement, keys text, checkpoint "any")
+  RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
+CREATE FUNCTION asof.floor_many(history anyelement, keys "any", checkpoint text)
+  RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
+CREATE FUNCTION asof.floor_many(history anyelement, keys text, checkpoint text)
+  RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
+
+-- Upkeep and inspection
+
+CREATE FUNCTION asof.compact(history regclass) RETURNS void
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_compact';
+
+CREATE FUNCTION asof.verify(history regclass) RETURNS TABLE (segment bigint, problem text)
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_verify';
+
+CREATE FUNCTION asof.table_summary(
+  history regclass,
+  OUT min_checkpoint text, OUT max_checkpoint text, OUT horizon text, OUT rewinds bigint,
+  OUT segment_count bigint, OUT live_bytes bigint, OUT disk_bytes bigint, OUT merging boolean)
+  RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_table_summary';
+
+-- Apart from the summary, so that it runs only when asked for: it may have to read rows.
+CREATE FUNCTION asof.row_count(history regclass) RETURNS bigint
+  LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'asof_row_count';
+
+CREATE FUNCTION asof.table_segments(
+  history regclass,
+  OUT segment bigint, OUT first_write bigint, OUT last_write bigint, OUT row_count bigint,
+  OUT key_count bigint, OUT min_checkpoint text, OUT max_checkpoint text, OUT block_count bigint,
+  OUT bytes bigint)
+  RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 10 AS 'MODULE_PATHNAME', 'asof_table_segments';
+
+CREATE VIEW asof.readable_tables AS
+  SELECT t.ftrelid::regclass AS relation
+  FROM pg_catalog.pg_foreign_table t
+  JOIN pg_catalog.pg_foreign_server s ON s.oid = t.ftserver
+  JOIN pg_catalog.pg_foreign_data_wrapper w ON w.oid = s.srvfdw
+  WHERE w.fdwhandler = 'asof.fdw_handler'::regproc
+    AND pg_catalog.has_table_privilege(t.ftrelid, 'SELECT')
+  OFFSET 0;
+
+CREATE VIEW asof.tables AS
+  SELECT t.relation, asof.row_count(t.relation) AS row_count, s.*
+  FROM asof.readable_tables t, asof.table_summary(t.relation) s;
+
+CREATE VIEW asof.segments AS
+  SELECT t.relation, s.* FROM asof.readable_tables t, asof.table_segments(t.relation) s;
+
+GRANT SELECT ON asof.tables, asof.segments TO PUBLIC;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pg/boundary/boundary.h"
+
+namespace asof::pg {
+
+// A heap table (id bigint, page integer, data bytea), all NOT NULL and `data` stored PLAIN, with
+// its primary key (id, page).
+struct BackingTable {
+  Oid heap = InvalidOid;
+  Oid index = InvalidOid;
+};
+
+// Where a history table keeps its rows.
+struct Backing {
+  BackingTable log;     // manifests and writes
+  BackingTable blocks;  // the pages of segments
+  Oid sequence = InvalidOid;
+};
+
+// Finds the table's storage and checks its owner and shape. Missing storage is an error.
+// The answer holds until a relcache invalidation of the table or of either heap.
+Backing resolve_backing(Relation table);
+
+// Empties the storage, as TRUNCATE does. The sequence goes on.
+void truncate_backing(const Backing& backing);
+
+}  // namespace asof::pg
