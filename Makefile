@@ -36,7 +36,8 @@ SHLIB_LINK = -lstdc++ -llz4 -Wl,-Bsymbolic
 
 # The JIT cannot inline code that throws, so its bitcode would only slow the build.
 override with_llvm = no
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
 -include $(OBJS:.o=.d)
 
 endif

@@ -5,7 +5,57 @@ GRANT USAGE ON SCHEMA asof TO PUBLIC;
 CREATE FUNCTION asof.fdw_handler() RETURNS fdw_handler
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_fdw_handler';
 
+CREATE FUNCTION asof.fdw_validator(options text[], catalog oid) RETURNS void
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_fdw_validator';
+
+CREATE FOREIGN DATA WRAPPER asof_fdw HANDLER asof.fdw_handler VALIDATOR asof.fdw_validator;
+CREATE SERVER asof FOREIGN DATA WRAPPER asof_fdw;
+GRANT USAGE ON FOREIGN SERVER asof TO PUBLIC;
+
+-- Storage
+
+CREATE SCHEMA asof_storage;
+COMMENT ON SCHEMA asof_storage IS 'the heap tables that hold the rows of history tables';
+-- A table's owner must be able to dump its storage.
+GRANT USAGE ON SCHEMA asof_storage TO PUBLIC;
+
+-- The server trusts the values inside a page, so SQL may make one only for a role that can restore.
+CREATE DOMAIN asof_storage.page AS bytea
+  CONSTRAINT written_by_asof_fdw CHECK (pg_catalog.has_schema_privilege('asof_storage', 'CREATE'));
+
+CREATE FUNCTION asof.before_ddl() RETURNS event_trigger
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_before_ddl';
+CREATE FUNCTION asof.after_ddl() RETURNS event_trigger
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_after_ddl';
+
+CREATE EVENT TRIGGER asof_before_ddl ON ddl_command_start
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER TABLE', 'ALTER TYPE', 'DROP EXTENSION',
+               'DROP FOREIGN DATA WRAPPER', 'DROP FOREIGN TABLE', 'DROP OWNED', 'DROP SCHEMA',
+               'DROP SERVER', 'DROP TABLE')
+  EXECUTE FUNCTION asof.before_ddl();
+CREATE EVENT TRIGGER asof_after_ddl ON ddl_command_end
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER MATERIALIZED VIEW', 'ALTER TABLE', 'ALTER TYPE',
+               'ALTER VIEW', 'CREATE FOREIGN TABLE', 'CREATE TABLE')
+  EXECUTE FUNCTION asof.after_ddl();
+-- Under session_replication_role = replica too.
+ALTER EVENT TRIGGER asof_before_ddl ENABLE ALWAYS;
+ALTER EVENT TRIGGER asof_after_ddl ENABLE ALWAYS;
+
 -- Reading
+
+-- These plan as valid @> checkpoint, which itself refuses 1200 and reads an untyped $1 as a range.
+CREATE FUNCTION asof.at_support(internal) RETURNS internal
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_at_support';
+CREATE FUNCTION asof.at(valid int4range, checkpoint integer) RETURNS boolean
+  LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE SUPPORT asof.at_support AS 'range_contains_elem';
+CREATE FUNCTION asof.at(valid int8range, checkpoint bigint) RETURNS boolean
+  LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE SUPPORT asof.at_support AS 'range_contains_elem';
+CREATE FUNCTION asof.at(valid daterange, checkpoint date) RETURNS boolean
+  LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE SUPPORT asof.at_support AS 'range_contains_elem';
+CREATE FUNCTION asof.at(valid tsrange, checkpoint timestamp) RETURNS boolean
+  LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE SUPPORT asof.at_support AS 'range_contains_elem';
+CREATE FUNCTION asof.at(valid tstzrange, checkpoint timestamptz) RETURNS boolean
+  LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE SUPPORT asof.at_support AS 'range_contains_elem';
 
 CREATE FUNCTION asof.floor(history anyelement, key "any", checkpoint "any") RETURNS SETOF anyelement
   LANGUAGE c STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_floor';

@@ -11,7 +11,7 @@
 
 extern "C" {
 // clang-format off
-#include "postgres.h"
+#include <postgres.h>
 // clang-format on
 
 #include "fmgr.h"

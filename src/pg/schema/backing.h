@@ -22,6 +22,10 @@ struct Backing {
 // The answer holds until a relcache invalidation of the table or of either heap.
 Backing resolve_backing(Relation table);
 
+// Whether anything was ever written and not truncated, by the latest snapshot. False if the storage
+// is missing or another role's. The caller's lock on the table excludes writers.
+bool has_stored_rows(Oid relid);
+
 // Empties the storage, as TRUNCATE does. The sequence goes on.
 void truncate_backing(const Backing& backing);
 

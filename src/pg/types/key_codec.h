@@ -1,8 +1,16 @@
+// A key's parts:
+//
+//   integers, times, boolean   big-endian at the type's width, with the sign bit flipped
+//   enum                       the label's code (shape.h), as a four-byte integer
+//   uuid                       its 16 bytes
+//   text, varchar, bytea       last: its bytes; else 00 becomes 00 FF, and 00 00 ends it
+//   numeric                    see numeric_key.h
 #pragma once
 
 #include <span>
 
 #include "core/base/arena.h"
+#include "pg/types/enum_codes.h"
 #include "pg/types/scalar_codec.h"
 
 namespace asof::pg {
@@ -11,7 +19,13 @@ namespace asof::pg {
 // No encoding of a part but the last is a prefix of another, so keys order part by part.
 class KeyCodec {
  public:
-  size_t parts() const;
+  static bool supports(const TypeInfo& type);
+  // Adds a column of a supported type after the others.
+  void add_part(const TypeInfo& type, const Shape& shape);
+
+  size_t parts() const { return parts_.size(); }
+  // Whether decode() skips the part.
+  bool is_lossy(size_t part) const { return parts_[part].form == Form::kNumeric; }
 
   // Whether the bytes of a part order as its type's default B-tree class does under `collation`.
   bool keeps_order(size_t part, Oid collation) const;
@@ -26,6 +40,23 @@ class KeyCodec {
   // Fills one Datum for each part, living in `arena`. A part whose bytes do not give back the
   // value as written (numeric loses its scale) is skipped: it is also stored as a value column.
   void decode(Bytes key, std::span<Datum> values, Arena& arena) const;
+
+ private:
+  enum class Form : uint8_t { kScalar, kBoolean, kEnum, kUuid, kString, kNumeric };
+
+  struct Part {
+    Form form;
+    Oid type;
+    size_t size;  // of the fixed-length forms
+    ScalarCodec scalar;
+    EnumCodes labels;
+  };
+
+  static std::optional<Form> form_of(const TypeInfo& type);
+  bool is_last(size_t part) const { return part + 1 == parts_.size(); }
+  void append_bytes(size_t part, Bytes bytes, std::string& key) const;
+
+  std::vector<Part> parts_;
 };
 
 }  // namespace asof::pg

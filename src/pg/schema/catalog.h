@@ -1,0 +1,31 @@
+// Small reads and writes of the system catalogs, guarded.
+#pragma once
+
+#include "pg/boundary/boundary.h"
+
+extern "C" {
+#include "catalog/objectaddress.h"
+}
+
+namespace asof::pg {
+
+// InvalidOid if there is no such relation. Takes no lock.
+Oid find_relation(const RangeVar* name);
+std::string relation_name(Oid relid);
+// InvalidOid if there is no such relation.
+Oid relation_owner(Oid relid);
+
+// The relation and all that inherit from it, which are locked in `mode`.
+std::vector<Oid> with_descendants(Oid relid, LOCKMODE mode);
+std::vector<Oid> row_types_of(std::vector<Oid> relids);
+
+// Every history table in the database, unlocked.
+std::vector<Oid> all_history_tables();
+
+// The objects that pg_depend lists as depending on this one, or on a column of it.
+std::vector<ObjectAddress> dependents_of(Oid catalog, Oid object);
+
+// Changes one field of a catalog row, visibly to what follows. Calls PostgreSQL unguarded.
+void update_catalog_field(Oid catalog, HeapTuple row, int field, NullableDatum value);
+
+}  // namespace asof::pg
