@@ -1,0 +1,111 @@
+-- The course of a trial: bursts of writes, each followed by reads.
+
+CREATE PROCEDURE read_some(queries integer) LANGUAGE plpgsql AS $$
+DECLARE
+  readers text[] := ARRAY[
+    'read_filtered', 'read_filtered', 'read_filtered', 'read_aggregate', 'read_in_stored_order',
+    'read_in_stored_order', 'read_latest_of_each_key', 'read_key_in_time_order',
+    'read_like_a_loader', 'read_like_a_loader', 'read_joined', 'read_joined', 'read_floor',
+    'read_floor_laterally', 'read_floor_many',
+    CASE WHEN has('valid') THEN 'read_page' END,
+    CASE WHEN has('ver') THEN 'read_key_in_version_order' END];
+BEGIN
+  CALL refresh_plain();
+  FOR i IN 1..queries LOOP
+    EXECUTE format('CALL %s()', pick(VARIADIC readers));
+  END LOOP;
+END $$;
+
+CREATE PROCEDURE compact() LANGUAGE plpgsql AS $$
+BEGIN
+  CALL run($q$SELECT asof.compact('trial.history')$q$);
+END $$;
+
+CREATE PROCEDURE truncate_both() LANGUAGE plpgsql AS $$
+BEGIN
+  CALL run('TRUNCATE trial.history');
+  TRUNCATE trial.stored;
+END $$;
+
+-- Reading before the rollback puts the doomed rows into whatever the backend caches.
+CREATE PROCEDURE write_and_roll_back() LANGUAGE plpgsql AS $$
+BEGIN
+  CALL report('SAVEPOINT doomed');
+  IF chance(0.15) THEN
+    CALL truncate_both();
+  END IF;
+  CALL write(pick(1, 30, 300));
+  IF chance(0.2) THEN
+    CALL compact();
+  END IF;
+  CALL read_some(4);
+  RAISE SQLSTATE 'UNDO1';
+EXCEPTION WHEN SQLSTATE 'UNDO1' THEN
+  CALL report('ROLLBACK TO doomed');
+END $$;
+
+CREATE PROCEDURE end_transaction(keep boolean = true) LANGUAGE plpgsql AS $$
+BEGIN
+  IF keep THEN
+    CALL report('COMMIT');
+    COMMIT;
+  ELSE
+    CALL report('ROLLBACK');
+    ROLLBACK;
+  END IF;
+END $$;
+
+CREATE PROCEDURE write_burst() LANGUAGE plpgsql AS $$
+DECLARE
+  commit_share float8 := pick(0, 0.5, 1, 1);
+BEGIN
+  IF chance(0.4) THEN
+    FOR i IN 1..25 LOOP
+      CALL write(pick(1, 1, 2, 10));
+      IF chance(commit_share) THEN
+        CALL end_transaction(keep => chance(0.9));
+      END IF;
+    END LOOP;
+  ELSE
+    FOR i IN 1..pick(1, 2, 4) LOOP
+      CALL write(pick(30, 200, 800));
+      IF chance(commit_share) THEN
+        CALL end_transaction(keep => chance(0.9));
+      END IF;
+    END LOOP;
+  END IF;
+END $$;
+
+CREATE PROCEDURE run_trial(seed integer) LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM setseed(hashint4(seed) / 2147483648.0);
+  CALL create_tables(seed);
+  CALL end_transaction();
+  CALL read_some(3);
+  FOR phase IN 1..4 LOOP
+    IF phase IN (2, 3) AND (SELECT has_hot_key FROM shape) THEN
+      CALL write(2500, hot_share => 0.9);
+      CALL end_transaction();
+    END IF;
+    IF chance(0.3) THEN
+      CALL write_and_roll_back();
+    END IF;
+    CALL write_burst();
+    IF chance(0.2) THEN
+      CALL compact();
+    END IF;
+    IF chance(0.25) THEN
+      CALL run('ANALYZE trial.history');
+    END IF;
+    CALL read_some(25);
+    CALL end_transaction();
+    IF phase = 1 AND chance(0.1) THEN
+      CALL truncate_both();
+    END IF;
+  END LOOP;
+  CALL read_everything();
+  CALL compact();
+  CALL end_transaction();
+  CALL read_everything();
+  CALL read_some(15);
+END $$;

@@ -1,0 +1,117 @@
+# pg_dump and pg_restore need no extra step, although they change OIDs and column numbers.
+
+use v5.20;
+use warnings;
+use experimental 'signatures';
+
+use AsofTest qw(start_node query error_of);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node      = start_node('main');
+my $directory = PostgreSQL::Test::Utils::tempdir();
+local $ENV{PGPORT} = $node->port;
+
+query($node, <<'SQL');
+CREATE TYPE mood AS ENUM ('sad', 'glad');
+ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
+CREATE TYPE parcel AS (weight integer, mood mood, moods mood[]);
+
+CREATE FOREIGN TABLE diary (
+  scrap   text,
+  mood    mood      OPTIONS (role 'key'),
+  author  integer   OPTIONS (role 'key'),
+  day     integer   OPTIONS (role 'checkpoint'),
+  after   mood,
+  moods   mood[],
+  parcel  parcel,
+  parcels parcel[],
+  note    text,
+  valid   int4range OPTIONS (role 'valid')
+) SERVER asof;
+
+CREATE PROCEDURE write_day(day integer) LANGUAGE sql AS $$
+  INSERT INTO diary (mood, author, day, after, moods, parcel, parcels, note)
+  SELECT m, a, day, m, ARRAY[m, NULL, 'calm'], ROW(a, m, ARRAY[m])::parcel,
+         ARRAY[ROW(day, m, NULL)::parcel], repeat(md5(a::text), CASE a WHEN 1 THEN 2000 ELSE 1 END)
+  FROM unnest(enum_range(NULL::mood)) m, generate_series(1, 200) a
+$$;
+
+CALL write_day(1);
+CALL write_day(3);
+INSERT INTO diary (scrap, mood, author, day) VALUES ('to be dropped', 'sad', 0, 1);
+SELECT asof.compact('diary');
+CALL write_day(2);
+ALTER FOREIGN TABLE diary DROP COLUMN scrap;
+CALL write_day(4);
+
+CREATE FOREIGN TABLE prices (
+  symbol text    OPTIONS (role 'key'),
+  day    integer OPTIONS (role 'checkpoint'),
+  price  integer
+) SERVER asof OPTIONS (on_duplicate 'replace');
+INSERT INTO prices VALUES ('a', 1, 10);
+INSERT INTO prices VALUES ('a', 1, 11);
+SQL
+
+sub contents ($database) {
+    return query($node, <<'SQL', $database);
+SELECT count(*), md5(string_agg(d::text, '' ORDER BY mood, author, day)) FROM diary d;
+SELECT mood, parcels FROM diary WHERE mood >= 'calm' AND author = 7 AND valid @> 2 ORDER BY mood;
+SELECT moods, parcel FROM asof.floor(NULL::diary, ROW('calm'::mood, 9), 3);
+SELECT * FROM prices;
+SELECT * FROM asof.verify('diary');
+SQL
+}
+
+my $original = contents('postgres');
+like($original, qr/\A2401\|.*\ncalm\|.*\nglad\|.*\n\{calm,NULL,calm\}\|.*\na\|1\|11\z/,
+    'the source has its rows');
+
+sub dump_to ($file, @options) {
+    system_or_bail('pg_dump', '--no-sync', "--file=$directory/$file", @options, 'postgres');
+    return "$directory/$file";
+}
+
+sub psql_restore ($file) { return ('psql', '-Xq', '--set=ON_ERROR_STOP=1', "--file=$file") }
+
+sub takes_writes ($database) {
+    is(error_of($node, <<'SQL', $database), '', "$database: takes new rows");
+CALL write_day(5);
+INSERT INTO prices VALUES ('a', 1, 12);
+SELECT asof.compact('diary');
+SQL
+    is(query($node, 'TABLE prices', $database), 'a|1|12', "$database: a new write is the latest");
+    like(error_of($node, 'CALL write_day(5)', $database), qr/23505/, "$database: refuses duplicates");
+    return;
+}
+
+sub restores ($database, $program, @options) {
+    command_ok([ $program, "--dbname=$database", @options ], "$database: restores");
+    is(contents($database), $original, "$database: gives the same answers");
+    takes_writes($database);
+    return;
+}
+
+query($node, "CREATE DATABASE $_") for qw(plain parallel single bare partial);
+my $archive = dump_to('archive', '--format=custom');
+
+restores('plain',    psql_restore(dump_to('plain.sql')));
+restores('parallel', 'pg_restore', '--jobs=3',             $archive);
+restores('single',   'pg_restore', '--single-transaction', $archive);
+
+note 'restoring over tables that have moved on';
+restores('parallel', 'pg_restore', '--clean', $archive);
+restores('plain', psql_restore(dump_to('clean.sql', '--clean', '--if-exists')));
+
+command_ok([ psql_restore(dump_to('schema.sql', '--schema-only')), '--dbname=bare' ],
+    'bare: restores');
+is(query($node, 'SELECT count(*) FROM diary', 'bare'), 0, 'bare: has no rows');
+takes_writes('bare');
+
+query($node, 'CREATE EXTENSION asof_fdw', 'partial');
+my $without_storage = slurp_file(dump_to('table.sql', '--table=prices'));
+like(error_of($node, "$without_storage\nSELECT count(*) FROM public.prices", 'partial'),
+    qr/ERROR:.*storage/s, 'a table dumped without its storage is an error, not an empty table');
+
+done_testing();

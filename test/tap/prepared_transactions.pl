@@ -1,0 +1,42 @@
+# A prepared write stays in flight across merges and restarts.
+
+use v5.20;
+use warnings;
+
+use AsofTest qw(start_node create_events matches_model query error_of);
+use Test::More;
+
+my $node = start_node('main', 'max_prepared_transactions = 2');
+create_events($node);
+query($node, <<'SQL');
+CALL stream(1, 10, 100);
+BEGIN; CALL write(11, 3000); PREPARE TRANSACTION 'kept';
+BEGIN; CALL write(12, 30); PREPARE TRANSACTION 'dropped';
+CALL stream(13, 100, 20);
+SELECT asof.compact('events');
+SQL
+my $prepared_rows = 'SELECT count(*) FROM events WHERE cp IN (11, 12)';
+is(query($node, $prepared_rows), 0, 'prepared rows are hidden');
+
+$node->restart;
+query($node, "CALL stream(101, 150, 20); SELECT asof.compact('events')");
+$node->stop('immediate');
+$node->start;
+query($node, "CALL stream(151, 200, 20); SELECT asof.compact('events')");
+
+my $reader = $node->background_psql('postgres');
+matches_model($reader, 'they are still hidden after a restart and a crash');
+like(error_of($node, "SET lock_timeout = '100ms'; CALL write(11, 1)"),
+    qr/55P03/, 'a duplicate waits for the prepared transaction');
+
+query($node, "COMMIT PREPARED 'kept'; ROLLBACK PREPARED 'dropped'");
+is(query($node, $prepared_rows), 3000, 'the committed rows appear');
+matches_model($reader, 'a session that read before sees them');
+$reader->quit;
+like(error_of($node, 'CALL write(11, 1)'), qr/23505/, 'they refuse a duplicate');
+is(error_of($node, 'CALL write(12, 30)'), '', 'the rolled back rows can be written again');
+
+query($node, "SELECT asof.compact('events')");
+matches_model($node, 'merging takes in the late commit');
+
+done_testing();

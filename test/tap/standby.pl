@@ -1,0 +1,49 @@
+# A streaming standby answers queries, and takes over.
+
+use v5.20;
+use warnings;
+
+use AsofTest qw(start_node create_events matches_model query error_of summary wait_for_merging);
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+my $primary = start_node('primary');
+create_events($primary);
+query($primary, 'CALL stream(1, 10, 1000)');
+
+$primary->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($primary, 'base', has_streaming => 1);
+# Otherwise replaying a vacuum may cancel a query.
+$standby->append_conf('postgresql.conf', 'max_standby_streaming_delay = -1');
+$standby->start;
+$primary->wait_for_catchup($standby);
+
+my $reader = $standby->background_psql('postgres');
+matches_model($reader, 'the base backup has the rows');
+
+query($primary, 'CALL stream(11, 300, 20)');
+$primary->wait_for_catchup($standby);
+matches_model($reader, 'streamed writes arrive');
+is(summary($standby, 'row_count'), 15_800, 'asof.tables counts them');
+
+my $floors = "SELECT * FROM asof.floor_many(NULL::events, '{-5, 58377, 7919}'::bigint[], 200)";
+like(query($standby, $floors), qr/^58377\|\d+\|.*\n7919\|\d+\|.*$/, 'asof.floor_many finds keys');
+
+query($primary, "SELECT asof.compact('events'); VACUUM FULL; CALL stream(301, 303, 1000)");
+$primary->wait_for_catchup($standby);
+matches_model($reader, 'the session follows merges and VACUUM FULL');
+
+like(error_of($standby, 'INSERT INTO events (id, cp) VALUES (1, 0)'),
+    qr/25006/, 'a write is refused');
+like(error_of($standby, "SELECT asof.compact('events')"),
+    qr/read-only|recovery/, 'asof.compact is refused');
+
+$primary->stop;
+$standby->promote;
+$reader->query_safe('CALL stream_until_merging(20)');
+ok(wait_for_merging($standby), 'the promoted standby merges');
+matches_model($reader, 'and has the old rows and the new');
+$reader->quit;
+
+done_testing();
