@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -59,7 +60,18 @@ struct Stamp {
   int64_t version;
 
   auto operator<=>(const Stamp&) const = default;
+
+  // Neither wraps around: the caller rules out kLastStamp and kFirstStamp.
+  Stamp next() const {
+    return version == kHighest ? Stamp{checkpoint + 1, kLowest} : Stamp{checkpoint, version + 1};
+  }
+  Stamp previous() const {
+    return version == kLowest ? Stamp{checkpoint - 1, kHighest} : Stamp{checkpoint, version - 1};
+  }
 };
+
+constexpr Stamp kFirstStamp{kLowest, kLowest};
+constexpr Stamp kLastStamp{kHighest, kHighest};
 
 enum RowFlag : uint8_t {
   kTombstone = 1,
@@ -93,6 +105,42 @@ struct Interval {
   }
   void include(int64_t value) { include({value, value}); }
   bool operator==(const Interval&) const = default;
+};
+
+// A box of stamps: what a run of rows holds, or what a query wants.
+struct Window {
+  Interval checkpoints;
+  Interval versions;
+
+  static Window none() { return {Interval::none(), Interval::none()}; }
+  static Window of(Stamp at) { return {{at.checkpoint, at.checkpoint}, {at.version, at.version}}; }
+  bool empty() const { return checkpoints.empty() || versions.empty(); }
+  Stamp first() const { return {checkpoints.min, versions.min}; }
+  Stamp last() const { return {checkpoints.max, versions.max}; }
+  bool contains(Stamp stamp) const {
+    return checkpoints.contains(stamp.checkpoint) && versions.contains(stamp.version);
+  }
+  bool covers(const Window& other) const {
+    return checkpoints.covers(other.checkpoints) && versions.covers(other.versions);
+  }
+  Window intersection(const Window& other) const {
+    return {checkpoints.intersection(other.checkpoints), versions.intersection(other.versions)};
+  }
+  bool overlaps(const Window& other) const { return !intersection(other).empty(); }
+  void include(const Window& other) {
+    checkpoints.include(other.checkpoints);
+    versions.include(other.versions);
+  }
+  bool operator==(const Window&) const = default;
+};
+
+// Keys from `lower` up to but not including `upper`; or, if `exact`, only `lower`.
+struct KeyRange {
+  Bytes lower;
+  std::optional<Bytes> upper;
+  bool exact = false;
+
+  static KeyRange only(Bytes key) { return {key, std::nullopt, true}; }
 };
 
 // The `valid` column: [from, to), where either end may be open.

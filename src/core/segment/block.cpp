@@ -1,0 +1,48 @@
+#include "core/segment/block.h"
+
+#include "core/base/search.h"
+
+namespace asof {
+
+Block::Block(Bytes bytes) : bytes_(bytes) {
+  const auto header = ByteReader(bytes).read<BlockHeader>();
+  rows_ = header.rows;
+  keys_ = header.keys;
+  columns_ = header.columns;
+  prefix_size_ = header.prefix_size;
+  edges_ = header.edges;
+  const size_t headers_size =
+      sizeof(BlockHeader) + prefix_size_ + keys_ + columns_ * sizeof(ColumnHeader);
+  require_sound(keys_ > 0 && keys_ <= rows_ && headers_size <= bytes.size(),
+                "a block's header is wrong");
+  key_bounds_ = PackedArray(bytes, header.key_bounds, keys_ + 1);
+  row_bounds_ = PackedArray(bytes, header.row_bounds, keys_ + 1);
+  checkpoints_ = PackedArray(bytes, header.checkpoints, rows_);
+  versions_ = PackedArray(bytes, header.versions, rows_);
+  flags_ = PackedArray(bytes, header.flags, rows_);
+}
+
+uint32_t Block::key_of_row(uint32_t row) const {
+  return first_where(1, keys_, [&](size_t key) { return row_bounds_[key] > row; }) - 1;
+}
+
+uint32_t Block::find_key(Bytes key, uint64_t hash, uint32_t tagged) const {
+  if (!key.starts_with(prefix())) {
+    return keys_;
+  }
+  key.remove_prefix(prefix_size_);
+  while (tagged < keys_ && suffix(tagged) != key) {
+    tagged = next_tagged(hash, tagged + 1);
+  }
+  return tagged;
+}
+
+uint32_t Block::lower_bound(Bytes key) const {
+  if (!key.starts_with(prefix())) {
+    return key < prefix() ? 0 : keys_;
+  }
+  key.remove_prefix(prefix_size_);
+  return first_where(0, keys_, [&](size_t i) { return suffix(i) >= key; });
+}
+
+}  // namespace asof

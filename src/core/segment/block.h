@@ -1,0 +1,182 @@
+// A block holds consecutive rows of a segment, column by column, and is searched in place:
+//
+//   BlockHeader
+//   the prefix that all its keys share
+//   a one-byte tag for each distinct key (filter.h)
+//   ColumnHeader for each value column
+//   arrays (packed_array.h), key suffixes and values, which the headers point at
+//   kArrayPadding bytes
+//
+// An integer column is an array of values and an array of NULL marks. A bytes column is an array
+// of codes, 0 for NULL or else the number of an entry, and an array of the entries' ends: entry n
+// spans ends[n-1] >> 2 to ends[n] >> 2, and the low bits of ends[n] are its ValueForm.
+#pragma once
+
+#include <optional>
+
+#include "core/segment/filter.h"
+#include "core/segment/packed_array.h"
+
+namespace asof {
+
+struct BlockHeader {
+  enum Edge : uint8_t { kFirstKeyBeganEarlier = 1, kLastKeyGoesOn = 2 };
+
+  uint16_t rows;
+  uint16_t keys;
+  uint16_t columns;
+  uint8_t prefix_size;
+  uint8_t edges;
+  int64_t next_checkpoint;  // of the next block's first row, with kLastKeyGoesOn
+  ArrayHeader key_bounds;   // keys + 1 offsets of key suffixes
+  ArrayHeader row_bounds;   // keys + 1 row numbers
+  ArrayHeader checkpoints;
+  ArrayHeader versions;
+  ArrayHeader flags;
+};
+
+struct ColumnHeader {
+  ArrayHeader values;  // or codes
+  ArrayHeader nulls;   // or ends
+};
+
+enum ValueForm : uint8_t {
+  kCompressed = 1,  // the size as four bytes, then LZ4
+  kExternal = 2,    // the Extent that holds the value, itself compressed or not
+};
+constexpr int kFormBits = 2;
+
+// A cell as a block holds it.
+struct StoredCell {
+  Cell cell;
+  uint8_t form = 0;
+};
+
+// Rows [begin, end) of a block.
+struct RowSpan {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool empty() const { return begin >= end; }
+};
+
+// A view of a block's bytes. Whatever they are, it reads nothing outside them.
+// Row and key numbers passed to it must be in range.
+class Block {
+ public:
+  Block() = default;
+  explicit Block(Bytes bytes);
+
+  uint32_t rows() const { return rows_; }
+  uint32_t keys() const { return keys_; }
+  uint32_t columns() const { return columns_; }
+
+  Bytes prefix() const { return {bytes_.data() + sizeof(BlockHeader), prefix_size_}; }
+  Bytes suffix(uint32_t key) const { return between(key_bounds_[key], key_bounds_[key + 1]); }
+  RowSpan rows_of(uint32_t key) const {
+    const uint64_t begin = row_bounds_[key];
+    const uint64_t end = row_bounds_[key + 1];
+    require_sound(begin < end && end <= rows_, "a key's rows lie outside its block");
+    return {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
+  }
+  uint32_t key_of_row(uint32_t row) const;
+
+  // Whether the key has rows in the block before, or in the block after.
+  bool began_earlier(uint32_t key) const {
+    return key == 0 && (edges_ & BlockHeader::kFirstKeyBeganEarlier) != 0;
+  }
+  bool goes_on(uint32_t key) const {
+    return key + 1 == keys_ && (edges_ & BlockHeader::kLastKeyGoesOn) != 0;
+  }
+  int64_t next_checkpoint() const {
+    return load<int64_t>(bytes_.data() + offsetof(BlockHeader, next_checkpoint));
+  }
+
+  // The first key from `from` on that has this hash's tag, or keys().
+  uint32_t next_tagged(uint64_t hash, uint32_t from) const {
+    const void* found = std::memchr(tags() + from, tag_of(hash), keys_ - from);
+    return found != nullptr ? static_cast<const char*>(found) - tags() : keys_;
+  }
+  // The number of `key`, or keys(). `tagged` is next_tagged(hash, 0).
+  uint32_t find_key(Bytes key, uint64_t hash, uint32_t tagged) const;
+  uint32_t find_key(Bytes key, uint64_t hash) const {
+    return find_key(key, hash, next_tagged(hash, 0));
+  }
+  // The first key that is not below `key`, or keys().
+  uint32_t lower_bound(Bytes key) const;
+
+  int64_t checkpoint(uint32_t row) const { return checkpoints_[row]; }
+  Stamp stamp(uint32_t row) const { return {checkpoints_[row], versions_[row]}; }
+  uint8_t flags(uint32_t row) const { return static_cast<uint8_t>(flags_[row]); }
+
+  // Among one key's rows, the first whose stamp is above `bound`; or not below it.
+  uint32_t first_above(RowSpan rows, Stamp bound) const {
+    while (rows.begin < rows.end) {
+      const uint32_t middle = (rows.begin + rows.end) / 2;
+      const int64_t at = checkpoints_[middle];
+      if (at > bound.checkpoint || (at == bound.checkpoint && versions_[middle] > bound.version)) {
+        rows.end = middle;
+      } else {
+        rows.begin = middle + 1;
+      }
+    }
+    return rows.begin;
+  }
+  uint32_t first_from(RowSpan rows, Stamp bound) const {
+    return bound == kFirstStamp ? rows.begin : first_above(rows, bound.previous());
+  }
+
+  StoredCell cell(uint32_t column, ColumnKind kind, uint32_t row) const {
+    const auto header = column_header(column);
+    const int64_t value = PackedArray(bytes_, header.values, rows_)[row];
+    if (kind == ColumnKind::kInteger) {
+      return {PackedArray(bytes_, header.nulls, rows_)[row] != 0 ? Cell() : Cell::of_integer(value)};
+    }
+    if (value == 0) {
+      return {};
+    }
+    require_sound(static_cast<uint64_t>(value) <= rows_, "a value's code is out of range");
+    const PackedArray ends(bytes_, header.nulls, value + 1);
+    const int64_t end = ends[value];
+    return {Cell::of_bytes(between(ends[value - 1] >> kFormBits, end >> kFormBits)),
+            static_cast<uint8_t>(end & ((1 << kFormBits) - 1))};
+  }
+
+  // Each of these starts loading what the next step of a look-up reads.
+  void prefetch_key(uint32_t key) const {
+    __builtin_prefetch(suffix(key).data());
+    row_bounds_.prefetch(key);
+  }
+  void prefetch_row(uint32_t row) const {
+    checkpoints_.prefetch(row);
+    versions_.prefetch(row);
+    flags_.prefetch(row);
+  }
+  void prefetch_code(uint32_t column, uint32_t row) const {
+    PackedArray(bytes_, column_header(column).values, rows_).prefetch(row);
+  }
+
+ private:
+  const char* tags() const { return bytes_.data() + sizeof(BlockHeader) + prefix_size_; }
+  ColumnHeader column_header(uint32_t column) const {
+    return load<ColumnHeader>(tags() + keys_ + column * sizeof(ColumnHeader));
+  }
+  Bytes between(uint64_t begin, uint64_t end) const {
+    require_sound(begin <= end && end <= bytes_.size(), "a key or value lies outside its block");
+    return {bytes_.data() + begin, end - begin};
+  }
+
+  Bytes bytes_;
+  uint16_t rows_ = 0;
+  uint16_t keys_ = 0;
+  uint16_t columns_ = 0;
+  uint8_t prefix_size_ = 0;
+  uint8_t edges_ = 0;
+  PackedArray key_bounds_;
+  PackedArray row_bounds_;
+  PackedArray checkpoints_;
+  PackedArray versions_;
+  PackedArray flags_;
+};
+
+}  // namespace asof

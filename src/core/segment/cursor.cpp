@@ -1,0 +1,159 @@
+#include "core/segment/cursor.h"
+
+#include <algorithm>
+
+namespace asof {
+
+int64_t Cursor::first_row_from(Bytes key) {
+  segment_.hold(store_, segment_.block_for(store_, key, kFirstStamp), block_);
+  const uint32_t found = block_->lower_bound(key);
+  return block_.first_row() +
+         (found < block_->keys() ? block_->rows_of(found).begin : block_->rows());
+}
+
+bool Cursor::start(const KeyRange& range) {
+  const auto find_begin = [&] { begin_ = range.lower.empty() ? 0 : first_row_from(range.lower); };
+  const auto find_end = [&] {
+    end_ = range.upper ? first_row_from(*range.upper) : segment_.descriptor().rows;
+  };
+  // The block found last stays held, so find the starting end last.
+  if (step_ > 0) {
+    find_end();
+    find_begin();
+  } else {
+    find_begin();
+    find_end();
+  }
+  int64_t row = step_ > 0 ? begin_ : end_ - 1;
+  return enter_block_from(row) && settle(static_cast<int32_t>(row - block_.first_row()));
+}
+
+void Cursor::enter(BlockRef block) {
+  if (block.zone != zone_.get()) {
+    zone_ = block.zone->shared_from_this();
+    NodeCache::instance().trim();
+  }
+  slot_ = block.slot;
+  segment_.hold(store_, block, block_);
+  const auto in_block = [&](int64_t row) {
+    return static_cast<uint32_t>(std::clamp<int64_t>(row - block_.first_row(), 0, block_->rows()));
+  };
+  wanted_ = {in_block(begin_), in_block(end_)};
+  covered_ = window_.covers(zone_->child(slot_).window);
+  key_rows_ = {};
+  const Bytes prefix = block_->prefix();
+  key_.resize(std::max(key_.size(), prefix.size()));
+  prefix.copy(key_.data(), prefix.size());
+}
+
+// Enters the first block from `row` on that overlaps the window, and moves `row` into it.
+bool Cursor::enter_block_from(int64_t& row) {
+  Node* node = nullptr;
+  while (begin_ <= row && row < end_) {
+    if (node == nullptr) {
+      node = zone_ && zone_->holds_row(row) ? zone_.get() : &segment_.root(store_);
+    }
+    uint32_t slot = node->slot_of_row(row);
+    while (slot < node->size() && !window_.overlaps(node->child(slot).window)) {
+      slot += step_;
+    }
+    if (slot >= node->size()) {
+      row = step_ > 0 ? node->end_row() : node->first_row() - 1;
+      node = nullptr;
+      NodeCache::instance().trim();
+      continue;
+    }
+    row = std::clamp(row, node->first_row(slot), node->child(slot).end_row - 1);
+    if (node->level() > 0) {
+      node = &segment_.child(store_, *node, slot);
+    } else if (begin_ <= row && row < end_) {
+      enter({node, slot});
+      return true;
+    }
+  }
+  block_.release(store_);
+  return false;
+}
+
+bool Cursor::skip_to_window(int32_t& row) const {
+  const Block& block = *block_;
+  const auto count = static_cast<uint32_t>(wanted_.end - wanted_.begin);
+  for (; row - wanted_.begin < count; row += step_) {
+    if (covered_ ||
+        (window_.checkpoints.contains(block.checkpoint(row)) && window_.contains(block.stamp(row)))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Moves to the first wanted row from `row` on, which may be just outside the block.
+bool Cursor::settle(int32_t row) {
+  while (!skip_to_window(row)) {
+    int64_t next = block_.first_row() + (step_ > 0 ? int64_t{block_->rows()} : -1);
+    if (!enter_block_from(next)) {
+      return false;
+    }
+    row = static_cast<int32_t>(next - block_.first_row());
+  }
+  row_ = row;
+  const auto number = static_cast<uint32_t>(row);
+  if (number < key_rows_.begin || number >= key_rows_.end) {
+    const bool adjacent = !key_rows_.empty() && key_number_ + step_ < block_->keys() &&
+                          number == (step_ > 0 ? key_rows_.end : key_rows_.begin - 1);
+    load_key(adjacent ? key_number_ + step_ : block_->key_of_row(number));
+    require_sound(key_rows_.begin <= number && number < key_rows_.end, "a row has no key");
+  }
+  return true;
+}
+
+void Cursor::load_key(uint32_t key) {
+  key_number_ = key;
+  key_rows_ = block_->rows_of(key);
+  const Bytes suffix = block_->suffix(key);
+  const size_t prefix_size = block_->prefix().size();
+  key_size_ = prefix_size + suffix.size();
+  if (key_.size() < key_size_ + sizeof head_) [[unlikely]] {
+    key_.resize(key_size_ + sizeof head_);
+  }
+  std::memcpy(key_.data() + prefix_size, suffix.data(), suffix.size());
+  store(key_.data() + key_size_, uint64_t{0});
+  head_ = head_of({key_.data(), sizeof head_});
+}
+
+// Enters the block of the current key that has its last row at or before `stamp`.
+void Cursor::enter_block_for_key(Stamp stamp) {
+  const std::string wanted(key());
+  enter(segment_.block_for(store_, wanted, stamp));
+  const uint32_t found = block_->lower_bound(wanted);
+  require_sound(found < block_->keys(), "a key is not where the index has it");
+  load_key(found);
+  require_sound(key() == wanted, "a key is not where the index has it");
+}
+
+bool Cursor::next_key() {
+  if (step_ > 0 ? block_->goes_on(key_number_) : block_->began_earlier(key_number_)) {
+    const int64_t from = block_.first_row();
+    enter_block_for_key(step_ > 0 ? kLastStamp : kFirstStamp);
+    require_sound((block_.first_row() - from) * step_ > 0, "a key is not where the index has it");
+  }
+  return settle(static_cast<int32_t>(step_ > 0 ? key_rows_.end : key_rows_.begin - 1));
+}
+
+Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
+  const Stamp bound{checkpoint, kHighest};
+  if (block_->goes_on(key_number_) || block_->began_earlier(key_number_)) [[unlikely]] {
+    enter_block_for_key(bound);
+  }
+  if (const uint32_t last = key_rows_.end - 1; block_->checkpoint(last) <= checkpoint) {
+    row_ = static_cast<int32_t>(last);
+    return {true,
+            block_->goes_on(key_number_) ? std::optional(block_->next_checkpoint()) : std::nullopt};
+  }
+  const uint32_t after = block_->first_above({key_rows_.begin, key_rows_.end - 1}, bound);
+  const bool has_floor = after > key_rows_.begin;
+  row_ = static_cast<int32_t>(has_floor ? after - 1 : after);
+  return {has_floor, block_->checkpoint(after)};
+}
+
+}  // namespace asof

@@ -1,0 +1,52 @@
+#include "core/segment/descriptor.h"
+
+namespace asof {
+
+void require_format(const char* what, uint32_t found, uint32_t current) {
+  if (found > current) {
+    throw Error(Error::Kind::kNewerFormat,
+                std::string(what) + " has format version " + std::to_string(found) +
+                    ", and this release reads up to " + std::to_string(current));
+  }
+  require_sound(found > 0, "a format version is zero");
+}
+
+int64_t Descriptor::bytes() const {
+  return page_bytes + static_cast<int64_t>(sizeof(SegmentSummary) +
+                                           columns.size() * sizeof(ColumnSpec) + inlined.size());
+}
+
+std::string Descriptor::encode() const {
+  std::string encoded;
+  append<SegmentSummary>(encoded, *this);
+  append(encoded, static_cast<uint32_t>(columns.size()));
+  for (const ColumnSpec& column : columns) {
+    append(encoded, column);
+  }
+  return encoded.append(inlined);
+}
+
+SegmentSummary Descriptor::summary_of(Bytes encoded) {
+  require_format("a segment", ByteReader(encoded).read<uint32_t>(), kSegmentFormat);
+  return ByteReader(encoded).read<SegmentSummary>();
+}
+
+Descriptor Descriptor::decode(Bytes encoded) {
+  Descriptor descriptor{summary_of(encoded), {}, {}};
+  ByteReader in(encoded.substr(sizeof(SegmentSummary)));
+  for (auto count = in.read<uint32_t>(); count > 0; --count) {
+    descriptor.columns.push_back(in.read<ColumnSpec>());
+  }
+  descriptor.inlined = in.rest();
+  descriptor.root.hint.buffer = 0;
+  // Far above any real table, and low enough for sums over segments not to overflow.
+  constexpr int64_t kMaxCount = int64_t{1} << 48;
+  for (const int64_t count : {descriptor.rows, descriptor.keys, descriptor.blocks}) {
+    require_sound(count > 0 && count < kMaxCount, "a segment's counts are wrong");
+  }
+  require_sound(descriptor.page_bytes >= 0 && descriptor.page_bytes < kMaxCount,
+                "a segment's size is wrong");
+  return descriptor;
+}
+
+}  // namespace asof

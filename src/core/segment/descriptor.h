@@ -1,0 +1,63 @@
+// All that a reader knows of a segment before it reads a page. It is stored in the log, as
+//
+//   SegmentSummary, the count of columns (4 bytes), a ColumnSpec for each, the inlined bytes
+#pragma once
+
+#include "core/segment/key_sketch.h"
+#include "core/segment/page_store.h"
+#include "core/segment/row.h"
+
+namespace asof {
+
+// Covers descriptors and all that they lead to: nodes, filters, blocks and values.
+constexpr uint32_t kSegmentFormat = 1;
+
+// A byte string on consecutive pages of a segment, or inlined in its descriptor.
+struct Extent {
+  static constexpr uint32_t kInlined = UINT32_MAX;
+
+  uint32_t page = 0;
+  uint32_t size = 0;
+  PageHint hint;  // of the first page; with kInlined, `block` is the offset
+};
+
+enum SegmentFlag : uint32_t {
+  kHasRestored = 1,
+  kMayRepeat = 2,  // holds rows that were not checked against those of other segments
+};
+
+struct SegmentSummary {
+  uint32_t format = kSegmentFormat;
+  uint32_t flags = 0;
+  uint64_t nonce = 0;  // random: tells segments apart even where a restore reuses ids
+  // The sequence numbers of the writes that it holds. The last one ranks it among segments.
+  int64_t first_write = 0;
+  int64_t last_write = 0;
+  int64_t id = 0;  // names its pages; 0 if it has none
+  int64_t rows = 0;
+  int64_t keys = 0;
+  int64_t blocks = 0;
+  int64_t page_bytes = 0;
+  Window window = Window::none();
+  uint64_t key_signature = 0;
+  uint32_t pages = 0;
+  Extent root;
+  KeySketch sketch;
+};
+
+struct Descriptor : SegmentSummary {
+  std::vector<ColumnSpec> columns;
+  std::string inlined;
+
+  // The space that it takes, pages and all.
+  int64_t bytes() const;
+
+  std::string encode() const;
+  static SegmentSummary summary_of(Bytes encoded);
+  static Descriptor decode(Bytes encoded);
+};
+
+// Throws unless `found` is a format that this release reads.
+void require_format(const char* what, uint32_t found, uint32_t current);
+
+}  // namespace asof

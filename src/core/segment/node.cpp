@@ -1,0 +1,84 @@
+#include "core/segment/node.h"
+
+#include <tuple>
+#include <utility>
+
+namespace asof {
+
+NodeCache& NodeCache::instance() {
+  // Never destroyed, since segments in other static objects may outlive it at exit.
+  static NodeCache* const cache = std::make_unique<NodeCache>().release();
+  return *cache;
+}
+
+void NodeCache::evict() {
+  while (size_ > limit_ && !clock_.empty()) {
+    Node* node = clock_.front();
+    if (std::exchange(node->used_, false)) {
+      clock_.splice(clock_.end(), clock_, clock_.begin());
+    } else {
+      clock_.pop_front();
+      std::exchange(node->owner_, nullptr)->reset();
+    }
+  }
+}
+
+Node::Node(Bytes stored, std::shared_ptr<Node>& owner) : owner_(&owner) {
+  ByteReader in(stored);
+  header_ = in.read<NodeHeader>();
+  require_sound(size() > 0, "an index node is empty");
+  const Bytes children = in.take(size() * sizeof(Child));
+  children_.resize(size());
+  std::memcpy(children_.data(), children.data(), children.size());
+  fence_keys_ = in.rest();
+
+  uint32_t key_end = 0;
+  int64_t row = header_.first_row;
+  for (Child& child : children_) {
+    require_sound(child.fence_key_end >= key_end && child.fence_key_end <= fence_keys_.size() &&
+                      child.end_row > row,
+                  "an index node is out of order");
+    key_end = child.fence_key_end;
+    row = child.end_row;
+    child.extent.hint.buffer = 0;
+  }
+
+  heads_.resize(size());
+  if (size() > 1) {
+    prefix_size_ = common_prefix_size(fence_key(1), fence_key(size() - 1));
+  }
+  for (uint32_t slot = 1; slot < size(); ++slot) {
+    require_sound(fence_key(slot).size() >= prefix_size_, "an index node is out of order");
+    heads_[slot] = head_of(fence_key(slot).substr(prefix_size_));
+  }
+  loaded_.resize(level() > 0 ? size() : 0);
+
+  std::list<Node*>& clock = NodeCache::instance().clock_;
+  place_ = clock.insert(clock.end(), this);
+  account(sizeof(Node) + stored.size() + heads_.size() * sizeof(uint64_t) +
+          loaded_.size() * sizeof(std::shared_ptr<Node>));
+}
+
+Node::~Node() {
+  NodeCache& cache = NodeCache::instance();
+  cache.size_ -= accounted_;
+  if (owner_ != nullptr) {
+    cache.clock_.erase(place_);
+  }
+}
+
+void Node::account(size_t bytes) {
+  accounted_ += bytes;
+  NodeCache::instance().size_ += bytes;
+}
+
+uint32_t Node::slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const {
+  const size_t first = first_where(1, last, [&](size_t i) { return heads_[i] == heads_[last]; });
+  const auto is_above = [&](size_t i) {
+    const int order = fence_key(i).compare(key);
+    return order > 0 || (order == 0 && children_[i].fence_stamp > stamp);
+  };
+  return first_where(first, last + 1, is_above) - 1;
+}
+
+}  // namespace asof

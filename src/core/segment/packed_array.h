@@ -1,0 +1,92 @@
+// Integer arrays that are read in place. Element i is
+//
+//   base + i * step + (the `bits` bits at bit i * bits from `offset`)
+//
+// so a constant or evenly rising array, such as the ends of fixed-size keys, takes no space.
+#pragma once
+
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "core/segment/row.h"
+
+namespace asof {
+
+struct ArrayHeader {
+  int64_t base;
+  uint32_t offset;  // from the start of the block
+  uint16_t step;
+  uint16_t bits;
+};
+
+// An element is fetched with one eight-byte load, which may reach this far past the array.
+constexpr size_t kArrayPadding = 8;
+// Wider elements could straddle nine bytes, so they take all 64 bits.
+constexpr unsigned kMaxPackedBits = 56;
+
+class PackedArray {
+ public:
+  PackedArray() = default;
+  PackedArray(Bytes block, const ArrayHeader& header, size_t count)
+      : base_(header.base), step_(header.step), bits_(header.bits) {
+    require_sound(bits_ <= 64 && header.offset + count * bits_ / 8 + kArrayPadding <= block.size(),
+                  "an array lies outside its block");
+    data_ = block.data() + header.offset;
+    mask_ = bits_ == 64 ? ~uint64_t{0} : (uint64_t{1} << bits_) - 1;
+  }
+
+  int64_t operator[](size_t i) const {
+    const size_t bit = i * bits_;
+    const uint64_t packed = (load<uint64_t>(data_ + bit / 8) >> (bit % 8)) & mask_;
+    return static_cast<int64_t>(base_ + i * step_ + packed);
+  }
+
+  void prefetch(size_t i) const { __builtin_prefetch(data_ + i * bits_ / 8); }
+
+ private:
+  const char* data_ = nullptr;
+  uint64_t base_ = 0;
+  uint64_t mask_ = 0;
+  uint32_t step_ = 0;
+  uint32_t bits_ = 0;
+};
+
+// Collects an array, and knows at every moment how much space it will take.
+class ArrayBuilder {
+ public:
+  void push(int64_t value) {
+    if (!values_.empty()) {
+      const uint64_t step = static_cast<uint64_t>(value) - static_cast<uint64_t>(values_.back());
+      even_ &= step <= UINT16_MAX && (values_.size() == 1 || step == step_);
+      step_ = step;
+    }
+    range_.include(value);
+    values_.push_back(value);
+  }
+
+  size_t count() const { return values_.size(); }
+  int64_t operator[](size_t i) const { return values_[i]; }
+  int64_t back() const { return values_.back(); }
+  Interval range() const { return range_; }
+  size_t packed_size() const { return (values_.size() * bits() + 7) / 8; }
+
+  // Keeps at most the first `count` elements.
+  void truncate(size_t count);
+  // Appends the array to `block`, with `shift` added to every element.
+  ArrayHeader write(std::string& block, int64_t shift = 0) const;
+
+ private:
+  unsigned bits() const {
+    const unsigned width =
+        std::bit_width(static_cast<uint64_t>(range_.max) - static_cast<uint64_t>(range_.min));
+    return even_ ? 0 : (width > kMaxPackedBits ? 64 : width);
+  }
+
+  std::vector<int64_t> values_;
+  Interval range_ = Interval::none();
+  uint64_t step_ = 0;
+  bool even_ = true;
+};
+
+}  // namespace asof

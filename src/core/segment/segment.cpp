@@ -1,0 +1,108 @@
+#include "core/segment/segment.h"
+
+#include <algorithm>
+
+namespace asof {
+namespace {
+
+// Fences as long as keys can be still give each node two children, and rows have 48-bit numbers.
+constexpr uint32_t kMaxLevel = 48;
+
+Bytes view_of(const std::vector<char>& bytes) { return {bytes.data(), bytes.size()}; }
+
+}  // namespace
+
+Segment::Segment(Descriptor descriptor, const Layout& layout) : descriptor_(std::move(descriptor)) {
+  if (descriptor_.key_signature != layout.key_signature) {
+    throw Error(Error::Kind::kLayoutChanged,
+                "stored rows have other key, checkpoint or version columns than their table");
+  }
+  const std::vector<ColumnSpec>& stored = descriptor_.columns;
+  columns_.reserve(layout.columns.size());
+  for (const ColumnSpec& column : layout.columns) {
+    const auto found = std::ranges::lower_bound(stored, column.id, {}, &ColumnSpec::id);
+    const bool absent = found == stored.end() || found->id != column.id;
+    if (!absent && *found != column) {
+      throw Error(Error::Kind::kLayoutChanged,
+                  "stored rows have another type in the column with id " +
+                      std::to_string(column.id) + " than their table");
+    }
+    columns_.push_back(
+        {absent ? kAbsent : static_cast<uint32_t>(found - stored.begin()), column.kind});
+  }
+}
+
+Node& Segment::load_root(PageStore& store) {
+  auto root =
+      std::make_shared<Node>(view_of(read_extent(store, descriptor_, descriptor_.root)), root_);
+  require_sound(
+      root->level() <= kMaxLevel && root->first_row() == 0 && root->end_row() == descriptor_.rows,
+      "a segment's index does not match its descriptor");
+  root_ = std::move(root);
+  return *root_;
+}
+
+Node& Segment::load_child(PageStore& store, Node& parent, uint32_t slot) {
+  const Child& entry = parent.child(slot);
+  auto child = std::make_shared<Node>(view_of(read_extent(store, descriptor_, entry.extent)),
+                                      parent.loaded_[slot]);
+  require_sound(child->level() + 1 == parent.level() &&
+                    child->first_row() == parent.first_row(slot) &&
+                    child->end_row() == entry.end_row,
+                "an index node does not match its parent");
+  parent.loaded_[slot] = std::move(child);
+  return *parent.loaded_[slot];
+}
+
+const Filter& Segment::load_filter(PageStore& store, Node& zone) {
+  zone.filter_ = Filter(view_of(read_extent(store, descriptor_, zone.header_.filter)));
+  zone.account(zone.filter_.bytes().size());
+  return zone.filter_;
+}
+
+BlockRef Segment::block_of_row(PageStore& store, int64_t row) {
+  require_sound(row >= 0 && row < descriptor_.rows, "a row lies outside its segment");
+  Node* node = &root(store);
+  while (node->level() > 0) {
+    node = &child(store, *node, node->slot_of_row(row));
+  }
+  return {node, node->slot_of_row(row)};
+}
+
+void Segment::hold(PageStore& store, BlockRef block, HeldBlock& held) {
+  const int64_t first_row = block.zone->first_row(block.slot);
+  if (held.holds(*this, first_row)) {
+    return;
+  }
+  Child& entry = block.zone->child(block.slot);
+  held.segment_ = nullptr;
+  std::construct_at(&held.block_, held.bytes_.hold(store, descriptor_, entry.extent));
+  require_sound(
+      held->rows() == entry.end_row - first_row && held->columns() == descriptor_.columns.size(),
+      "a block does not match the index");
+  held.segment_ = this;
+  held.first_row_ = first_row;
+  if (store.tally) [[unlikely]] {
+    store.tally->segments.insert(descriptor_.nonce);
+    ++store.tally->blocks;
+  }
+}
+
+void Segment::prefetch_code(const Block& block, uint32_t column, uint32_t row) const {
+  if (const StoredColumn& place = columns_[column]; place.index != kAbsent) {
+    block.prefetch_code(place.index, row);
+  }
+}
+
+void Segment::prefetch_value(const Block& block, uint32_t column, uint32_t row) const {
+  const StoredColumn& place = columns_[column];
+  if (place.index != kAbsent && place.kind == ColumnKind::kBytes) {
+    const Bytes value = block.cell(place.index, place.kind, row).cell.bytes();
+    if (!value.empty()) {
+      __builtin_prefetch(&value.front());
+      __builtin_prefetch(&value.back());
+    }
+  }
+}
+
+}  // namespace asof

@@ -1,0 +1,120 @@
+#pragma once
+
+#include "core/segment/block.h"
+#include "core/segment/extent.h"
+#include "core/segment/node.h"
+#include "core/segment/wide_value.h"
+
+namespace asof {
+
+class Segment;
+
+// A block's place in the index.
+struct BlockRef {
+  Node* zone = nullptr;
+  uint32_t slot = 0;
+};
+
+// One block at a time, kept readable. Its owner calls release() before it returns to the executor.
+class HeldBlock {
+ public:
+  const Block& operator*() const { return block_; }
+  const Block* operator->() const { return &block_; }
+  int64_t first_row() const { return first_row_; }
+  bool holds(const Segment& segment, int64_t row) const {
+    return segment_ == &segment && first_row_ <= row && row < first_row_ + block_.rows();
+  }
+
+  void release(PageStore& store) {
+    segment_ = nullptr;
+    bytes_.release(store);
+  }
+
+ private:
+  friend class Segment;
+
+  Block block_;
+  const Segment* segment_ = nullptr;
+  int64_t first_row_ = 0;
+  HeldExtent bytes_;
+};
+
+// An immutable run of rows, sorted by (key, checkpoint, version) with none twice. It loads its
+// index as needed. The nodes that it gives out last until the next NodeCache::trim().
+class Segment {
+ public:
+  // Throws if the rows cannot be read as `layout`. Columns that they lack read as NULL.
+  Segment(Descriptor descriptor, const Layout& layout);
+  Segment(const Segment&) = delete;
+  Segment& operator=(const Segment&) = delete;
+
+  const Descriptor& descriptor() const { return descriptor_; }
+
+  Node& root(PageStore& store) { return root_ ? use(*root_) : load_root(store); }
+  Node& child(PageStore& store, Node& parent, uint32_t slot) {
+    Node* child = parent.loaded_[slot].get();
+    return child != nullptr ? use(*child) : load_child(store, parent, slot);
+  }
+  const Filter& filter(PageStore& store, Node& zone) {
+    return zone.filter_.loaded() ? zone.filter_ : load_filter(store, zone);
+  }
+
+  // The zone, and the block, with the key's last row at or before `stamp`, or else its first row.
+  Node& zone_for(PageStore& store, Bytes key, Stamp stamp) {
+    Node* node = &root(store);
+    while (node->level() > 0) {
+      node = &child(store, *node, node->slot_for(key, stamp));
+    }
+    return *node;
+  }
+  BlockRef block_for(PageStore& store, Bytes key, Stamp stamp) {
+    Node& zone = zone_for(store, key, stamp);
+    return {&zone, zone.slot_for(key, stamp)};
+  }
+  BlockRef block_of_row(PageStore& store, int64_t row);
+
+  void hold(PageStore& store, BlockRef block, HeldBlock& held);
+  // Holds the block with a row of the segment, and returns the row's number in the block.
+  uint32_t hold_row(PageStore& store, int64_t row, HeldBlock& held) {
+    if (!held.holds(*this, row)) {
+      hold(store, block_of_row(store, row), held);
+    }
+    return row - held.first_row();
+  }
+
+  // `column` counts in the layout. The cell borrows from the block or from `arena`.
+  Cell cell(PageStore& store, const Block& block, uint32_t column, uint32_t row,
+            Arena& arena) const {
+    const StoredColumn& place = columns_[column];
+    if (place.index == kAbsent) {
+      return {};
+    }
+    const StoredCell stored = block.cell(place.index, place.kind, row);
+    return stored.form == 0 ? stored.cell : unpack_wide_value(store, descriptor_, stored, arena);
+  }
+  // cell() takes two cache misses in a row. These start the first, and then the second.
+  void prefetch_code(const Block& block, uint32_t column, uint32_t row) const;
+  void prefetch_value(const Block& block, uint32_t column, uint32_t row) const;
+
+ private:
+  static constexpr uint32_t kAbsent = UINT32_MAX;
+
+  struct StoredColumn {
+    uint32_t index;
+    ColumnKind kind;
+  };
+
+  static Node& use(Node& node) {
+    node.used_ = true;
+    return node;
+  }
+  Node& load_root(PageStore& store);
+  Node& load_child(PageStore& store, Node& parent, uint32_t slot);
+  const Filter& load_filter(PageStore& store, Node& zone);
+
+  std::shared_ptr<Node> root_;
+  Descriptor descriptor_;
+  std::vector<StoredColumn> columns_;
+};
+
+}  // namespace asof
