@@ -130,7 +130,8 @@ class Block {
     const auto header = column_header(column);
     const int64_t value = PackedArray(bytes_, header.values, rows_)[row];
     if (kind == ColumnKind::kInteger) {
-      return {PackedArray(bytes_, header.nulls, rows_)[row] != 0 ? Cell() : Cell::of_integer(value)};
+      return {PackedArray(bytes_, header.nulls, rows_)[row] != 0 ? Cell()
+                                                                 : Cell::of_integer(value)};
     }
     if (value == 0) {
       return {};

@@ -48,7 +48,7 @@ void Cursor::enter(BlockRef block) {
 
 // Enters the first block from `row` on that overlaps the window, and moves `row` into it.
 bool Cursor::enter_block_from(int64_t& row) {
-  Node* node = nullptr;
+  IndexNode* node = nullptr;
   while (begin_ <= row && row < end_) {
     if (node == nullptr) {
       node = zone_ && zone_->holds_row(row) ? zone_.get() : &segment_.root(store_);
@@ -79,8 +79,8 @@ bool Cursor::skip_to_window(int32_t& row) const {
   const Block& block = *block_;
   const auto count = static_cast<uint32_t>(wanted_.end - wanted_.begin);
   for (; row - wanted_.begin < count; row += step_) {
-    if (covered_ ||
-        (window_.checkpoints.contains(block.checkpoint(row)) && window_.contains(block.stamp(row)))) {
+    if (covered_ || (window_.checkpoints.contains(block.checkpoint(row)) &&
+                     window_.contains(block.stamp(row)))) {
       return true;
     }
   }

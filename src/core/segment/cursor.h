@@ -53,7 +53,7 @@ class Cursor {
   int64_t begin_ = 0;  // the key range, as rows of the segment
   int64_t end_ = 0;
 
-  std::shared_ptr<Node> zone_;
+  std::shared_ptr<IndexNode> zone_;
   uint32_t slot_ = 0;
   HeldBlock block_;
   RowSpan wanted_;        // the block's rows in the key range

@@ -49,6 +49,8 @@ struct Descriptor : SegmentSummary {
   std::vector<ColumnSpec> columns;
   std::string inlined;
 
+  // What users know it by. Ids and sequence numbers are drawn from one counter.
+  int64_t number() const { return id != 0 ? id : last_write; }
   // The space that it takes, pages and all.
   int64_t bytes() const;
 

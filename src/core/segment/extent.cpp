@@ -20,9 +20,8 @@ PageStore::Pinned pin_page(PageStore& store, const Descriptor& segment, uint32_t
   const Bytes stored = pinned.page;
   pinned.page = stored.substr(0, size);
   if (stored.size() != size + kChecksumSize ||
-      (!pinned.seen_before &&
-       load<uint64_t>(stored.data() + size) != checksum_of(segment, page, pinned.page)))
-      [[unlikely]] {
+      (!pinned.seen_before && load<uint64_t>(stored.data() + size) !=
+                                  checksum_of(segment, page, pinned.page))) [[unlikely]] {
     hint.buffer = 0;
     store.unpin(pinned.pin);
     throw Error(Error::Kind::kCorrupt, "page " + std::to_string(page) + " of segment " +

@@ -32,9 +32,9 @@ Segment::Segment(Descriptor descriptor, const Layout& layout) : descriptor_(std:
   }
 }
 
-Node& Segment::load_root(PageStore& store) {
-  auto root =
-      std::make_shared<Node>(view_of(read_extent(store, descriptor_, descriptor_.root)), root_);
+IndexNode& Segment::load_root(PageStore& store) {
+  auto root = std::make_shared<IndexNode>(
+      view_of(read_extent(store, descriptor_, descriptor_.root)), root_);
   require_sound(
       root->level() <= kMaxLevel && root->first_row() == 0 && root->end_row() == descriptor_.rows,
       "a segment's index does not match its descriptor");
@@ -42,10 +42,10 @@ Node& Segment::load_root(PageStore& store) {
   return *root_;
 }
 
-Node& Segment::load_child(PageStore& store, Node& parent, uint32_t slot) {
+IndexNode& Segment::load_child(PageStore& store, IndexNode& parent, uint32_t slot) {
   const Child& entry = parent.child(slot);
-  auto child = std::make_shared<Node>(view_of(read_extent(store, descriptor_, entry.extent)),
-                                      parent.loaded_[slot]);
+  auto child = std::make_shared<IndexNode>(view_of(read_extent(store, descriptor_, entry.extent)),
+                                           parent.loaded_[slot]);
   require_sound(child->level() + 1 == parent.level() &&
                     child->first_row() == parent.first_row(slot) &&
                     child->end_row() == entry.end_row,
@@ -54,7 +54,7 @@ Node& Segment::load_child(PageStore& store, Node& parent, uint32_t slot) {
   return *parent.loaded_[slot];
 }
 
-const Filter& Segment::load_filter(PageStore& store, Node& zone) {
+const Filter& Segment::load_filter(PageStore& store, IndexNode& zone) {
   zone.filter_ = Filter(view_of(read_extent(store, descriptor_, zone.header_.filter)));
   zone.account(zone.filter_.bytes().size());
   return zone.filter_;
@@ -62,7 +62,7 @@ const Filter& Segment::load_filter(PageStore& store, Node& zone) {
 
 BlockRef Segment::block_of_row(PageStore& store, int64_t row) {
   require_sound(row >= 0 && row < descriptor_.rows, "a row lies outside its segment");
-  Node* node = &root(store);
+  IndexNode* node = &root(store);
   while (node->level() > 0) {
     node = &child(store, *node, node->slot_of_row(row));
   }

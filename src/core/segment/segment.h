@@ -2,7 +2,7 @@
 
 #include "core/segment/block.h"
 #include "core/segment/extent.h"
-#include "core/segment/node.h"
+#include "core/segment/index_node.h"
 #include "core/segment/wide_value.h"
 
 namespace asof {
@@ -11,7 +11,7 @@ class Segment;
 
 // A block's place in the index.
 struct BlockRef {
-  Node* zone = nullptr;
+  IndexNode* zone = nullptr;
   uint32_t slot = 0;
 };
 
@@ -50,25 +50,25 @@ class Segment {
 
   const Descriptor& descriptor() const { return descriptor_; }
 
-  Node& root(PageStore& store) { return root_ ? use(*root_) : load_root(store); }
-  Node& child(PageStore& store, Node& parent, uint32_t slot) {
-    Node* child = parent.loaded_[slot].get();
+  IndexNode& root(PageStore& store) { return root_ ? use(*root_) : load_root(store); }
+  IndexNode& child(PageStore& store, IndexNode& parent, uint32_t slot) {
+    IndexNode* child = parent.loaded_[slot].get();
     return child != nullptr ? use(*child) : load_child(store, parent, slot);
   }
-  const Filter& filter(PageStore& store, Node& zone) {
+  const Filter& filter(PageStore& store, IndexNode& zone) {
     return zone.filter_.loaded() ? zone.filter_ : load_filter(store, zone);
   }
 
   // The zone, and the block, with the key's last row at or before `stamp`, or else its first row.
-  Node& zone_for(PageStore& store, Bytes key, Stamp stamp) {
-    Node* node = &root(store);
+  IndexNode& zone_for(PageStore& store, Bytes key, Stamp stamp) {
+    IndexNode* node = &root(store);
     while (node->level() > 0) {
       node = &child(store, *node, node->slot_for(key, stamp));
     }
     return *node;
   }
   BlockRef block_for(PageStore& store, Bytes key, Stamp stamp) {
-    Node& zone = zone_for(store, key, stamp);
+    IndexNode& zone = zone_for(store, key, stamp);
     return {&zone, zone.slot_for(key, stamp)};
   }
   BlockRef block_of_row(PageStore& store, int64_t row);
@@ -82,7 +82,9 @@ class Segment {
     return row - held.first_row();
   }
 
-  // `column` counts in the layout. The cell borrows from the block or from `arena`.
+  // `column` counts in the layout.
+  ColumnKind kind_of(uint32_t column) const { return columns_[column].kind; }
+  // The cell borrows from the block or from `arena`.
   Cell cell(PageStore& store, const Block& block, uint32_t column, uint32_t row,
             Arena& arena) const {
     const StoredColumn& place = columns_[column];
@@ -104,15 +106,15 @@ class Segment {
     ColumnKind kind;
   };
 
-  static Node& use(Node& node) {
+  static IndexNode& use(IndexNode& node) {
     node.used_ = true;
     return node;
   }
-  Node& load_root(PageStore& store);
-  Node& load_child(PageStore& store, Node& parent, uint32_t slot);
-  const Filter& load_filter(PageStore& store, Node& zone);
+  IndexNode& load_root(PageStore& store);
+  IndexNode& load_child(PageStore& store, IndexNode& parent, uint32_t slot);
+  const Filter& load_filter(PageStore& store, IndexNode& zone);
 
-  std::shared_ptr<Node> root_;
+  std::shared_ptr<IndexNode> root_;
   Descriptor descriptor_;
   std::vector<StoredColumn> columns_;
 };

@@ -98,8 +98,10 @@ bool SegmentWriter::is_full(size_t level) const {
 
 Extent SegmentWriter::write_node(size_t level) {
   const OpenNode& node = levels_[level];
-  NodeHeader header{node.first_row, static_cast<uint16_t>(level),
-                    static_cast<uint16_t>(node.children.size()), {}};
+  NodeHeader header{node.first_row,
+                    static_cast<uint16_t>(level),
+                    static_cast<uint16_t>(node.children.size()),
+                    {}};
   if (level == 0) {
     header.filter = write(Filter(zone_hashes_).bytes());
     zone_hashes_.clear();

@@ -2,7 +2,7 @@
 
 #include "core/base/arena.h"
 #include "core/segment/block_builder.h"
-#include "core/segment/node.h"
+#include "core/segment/index_node.h"
 
 namespace asof {
 

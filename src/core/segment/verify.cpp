@@ -34,8 +34,8 @@ class Verifier {
     block_.release(store_);
   }
 
-  Window check_node(Node& loaded) {
-    const std::shared_ptr<Node> node = loaded.shared_from_this();
+  Window check_node(IndexNode& loaded) {
+    const std::shared_ptr<IndexNode> node = loaded.shared_from_this();
     NodeCache::instance().trim();
     const Filter* filter = nullptr;
     if (node->level() == 0) {
@@ -54,8 +54,8 @@ class Verifier {
     return window;
   }
 
-  Window check_inner_child(Node& parent, uint32_t slot) {
-    Node& child = segment_.child(store_, parent, slot);
+  Window check_inner_child(IndexNode& parent, uint32_t slot) {
+    IndexNode& child = segment_.child(store_, parent, slot);
     require_sound(child.fence_key(0) == parent.fence_key(slot) &&
                       child.child(0).fence_stamp == parent.child(slot).fence_stamp,
                   "an index node's fence does not match its parent");
@@ -70,10 +70,10 @@ class Verifier {
                                         : fence <= std::pair(first_key, kFirstStamp);
     if (previous_) {
       const bool continues = previous_->key == first_key;
-      sound = sound && std::pair(Bytes(previous_->key), previous_->stamp) < fence &&
-              continues == block.began_earlier(0) &&
-              previous_->goes_on_at ==
-                  (continues ? std::optional(block.checkpoint(0)) : std::nullopt);
+      sound =
+          sound && std::pair(Bytes(previous_->key), previous_->stamp) < fence &&
+          continues == block.began_earlier(0) &&
+          previous_->goes_on_at == (continues ? std::optional(block.checkpoint(0)) : std::nullopt);
     }
     require_sound(sound, "a block does not fit its fence or its neighbour");
   }

@@ -14,6 +14,7 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "commands/tablecmds.h"
 #include "executor/tuptable.h"
+#include "utils/fmgrprotos.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 }
@@ -144,6 +145,13 @@ bool has_stored_rows(Oid relid) {
     table_close(heap, NoLock);
     return found;
   });
+}
+
+int64_t disk_bytes(const Backing& backing) {
+  const auto size_of = [](const BackingTable& table) {
+    return DatumGetInt64(DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(table.heap)));
+  };
+  return call([&] { return size_of(backing.log) + size_of(backing.blocks); });
 }
 
 void truncate_backing(const Backing& backing) {

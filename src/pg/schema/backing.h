@@ -26,6 +26,9 @@ Backing resolve_backing(Relation table);
 // is missing or another role's. The caller's lock on the table excludes writers.
 bool has_stored_rows(Oid relid);
 
+// The size of both heaps, with their indexes.
+int64_t disk_bytes(const Backing& backing);
+
 // Empties the storage, as TRUNCATE does. The sequence goes on.
 void truncate_backing(const Backing& backing);
 

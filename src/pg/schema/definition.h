@@ -29,7 +29,7 @@ struct Definition {
   ScalarCodec version;  // meaningless without a version column
 
   // What is stored in cells, matching layout.columns: the columns without a role, the tombstone
-  // and restored columns, and the key columns that KeyCodec::decode() skips.
+  // and restored columns, and the key columns that are lossy.
   std::vector<ValueColumn> values;
   Layout layout;
 

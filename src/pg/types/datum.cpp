@@ -1,5 +1,9 @@
 #include "pg/types/datum.h"
 
+extern "C" {
+#include "utils/lsyscache.h"
+}
+
 namespace asof::pg {
 
 Bytes detoasted_payload(Datum value, Arena& arena) {
@@ -7,6 +11,15 @@ Bytes detoasted_payload(Datum value, Arena& arena) {
   const Bytes payload = arena.copy({VARDATA(plain), VARSIZE(plain) - size_t{VARHDRSZ}});
   call([&] { pfree(plain); });
   return payload;
+}
+
+std::string text_of(Datum value, Oid type) {
+  return call([&] {
+    Oid function = InvalidOid;
+    bool is_varlena = false;
+    getTypeOutputInfo(type, &function, &is_varlena);
+    return OidOutputFunctionCall(function, value);
+  });
 }
 
 }  // namespace asof::pg

@@ -47,4 +47,7 @@ inline Datum make_fixed(Bytes bytes, Arena& arena) {
   return PointerGetDatum(arena.copy(bytes).data());
 }
 
+// What the type's output function gives.
+std::string text_of(Datum value, Oid type);
+
 }  // namespace asof::pg

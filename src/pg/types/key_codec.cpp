@@ -175,7 +175,7 @@ void KeyCodec::decode(Bytes key, std::span<Datum> values, Arena& arena) const {
                                      : take_terminated(in, arena);
         break;
       case Form::kNumeric:
-        skip_numeric_key(in);
+        values[part] = make_varlena(take_numeric_key(in), arena);
         break;
     }
   }

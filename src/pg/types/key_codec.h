@@ -24,7 +24,8 @@ class KeyCodec {
   void add_part(const TypeInfo& type, const Shape& shape);
 
   size_t parts() const { return parts_.size(); }
-  // Whether decode() skips the part.
+  // Whether decode() may give another form of an equal value: numeric loses its scale.
+  // Such a column is also stored as a value.
   bool is_lossy(size_t part) const { return parts_[part].form == Form::kNumeric; }
 
   // Whether the bytes of a part order as its type's default B-tree class does under `collation`.
@@ -37,8 +38,7 @@ class KeyCodec {
   // Appends the greatest value of the column's type that is not above `value`, if there is one.
   Fit append_operand(size_t part, Datum value, Oid type, std::string& key) const;
 
-  // Fills one Datum for each part, living in `arena`. A part whose bytes do not give back the
-  // value as written (numeric loses its scale) is skipped: it is also stored as a value column.
+  // Fills one Datum for each part, living in `arena`.
   void decode(Bytes key, std::span<Datum> values, Arena& arena) const;
 
  private:

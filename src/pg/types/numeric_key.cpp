@@ -1,5 +1,7 @@
 #include "pg/types/numeric_key.h"
 
+#include <algorithm>
+
 namespace asof::pg {
 namespace {
 
@@ -16,6 +18,7 @@ constexpr uint16_t kSpecialMinusInfinity = 0xF000;
 constexpr uint16_t kShortNegative = 0x2000;
 constexpr uint16_t kShortWeightSign = 0x0040;
 constexpr uint16_t kShortWeightMask = 0x003F;
+constexpr int kMaxScale = 0x3FFF;
 
 Class class_of_special(uint16_t header) {
   switch (header & kSpecialMask) {
@@ -60,13 +63,36 @@ void append_numeric_key(Bytes payload, std::string& key) {
   put_word(0);
 }
 
-void skip_numeric_key(ByteReader& key) {
+std::string take_numeric_key(ByteReader& key) {
+  std::string payload;
   const auto number_class = key.read<char>();
-  if (number_class == kNegative || number_class == kPositive) {
-    key.take(sizeof(uint16_t));
-    while (key.read<uint16_t>() != inversion_for(number_class == kNegative)) {
-    }
+  if (number_class != kNegative && number_class != kPositive) {
+    append<uint16_t>(payload, number_class == kZero            ? kShort
+                              : number_class == kInfinity      ? kSpecialInfinity
+                              : number_class == kMinusInfinity ? kSpecialMinusInfinity
+                                                               : kSpecial);
+    return payload;
   }
+
+  const bool negative = number_class == kNegative;
+  const auto take_word = [&] {
+    return __builtin_bswap16(key.read<uint16_t>()) ^ inversion_for(negative);
+  };
+  const auto weight = static_cast<int16_t>(take_word() ^ 0x8000);
+  std::string digits;
+  int scale = -4 * (weight + 1);
+  int last = 1;
+  for (int word = take_word(); word != 0; word = take_word()) {
+    last = word - 1;
+    append(digits, static_cast<int16_t>(last));
+    scale += 4;
+  }
+  for (; last != 0 && last % 10 == 0; last /= 10) {
+    --scale;
+  }
+  append<uint16_t>(payload, (negative ? kLongNegative : 0) | std::clamp(scale, 0, kMaxScale));
+  append(payload, weight);
+  return payload + digits;
 }
 
 }  // namespace asof::pg

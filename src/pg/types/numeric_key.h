@@ -13,6 +13,7 @@ namespace asof::pg {
 
 // `payload` is a detoasted numeric without its varlena header.
 void append_numeric_key(Bytes payload, std::string& key);
-void skip_numeric_key(ByteReader& key);
+// The payload of an equal numeric, with no trailing zeros.
+std::string take_numeric_key(ByteReader& key);
 
 }  // namespace asof::pg

@@ -31,7 +31,7 @@ struct Child {
   Window window;
 };
 
-class Node;
+class IndexNode;
 
 // Bounds the memory of the loaded nodes and filters of every segment in the process.
 class NodeCache {
@@ -49,22 +49,22 @@ class NodeCache {
   }
 
  private:
-  friend class Node;
+  friend class IndexNode;
 
   void evict();
 
-  std::list<Node*> clock_;
+  std::list<IndexNode*> clock_;
   size_t size_ = 0;
   size_t limit_ = size_t{32} << 20;
 };
 
-class Node : public std::enable_shared_from_this<Node> {
+class IndexNode : public std::enable_shared_from_this<IndexNode> {
  public:
   // `owner` is where the node is about to be put. The cache resets it to unload the node.
-  Node(Bytes stored, std::shared_ptr<Node>& owner);
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node();
+  IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner);
+  IndexNode(const IndexNode&) = delete;
+  IndexNode& operator=(const IndexNode&) = delete;
+  ~IndexNode();
 
   uint32_t level() const { return header_.level; }
   uint32_t size() const { return header_.children; }
@@ -108,12 +108,12 @@ class Node : public std::enable_shared_from_this<Node> {
   bool used_ = true;
   uint32_t prefix_size_ = 0;     // shared by the fence keys but the first, which is never compared
   std::vector<uint64_t> heads_;  // of the fence keys, after the prefix
-  std::vector<std::shared_ptr<Node>> loaded_;
+  std::vector<std::shared_ptr<IndexNode>> loaded_;
   std::vector<Child> children_;
   std::string fence_keys_;
 
-  std::shared_ptr<Node>* owner_;  // null once unloaded
-  std::list<Node*>::iterator place_;
+  std::shared_ptr<IndexNode>* owner_;  // null once unloaded
+  std::list<IndexNode*>::iterator place_;
   size_t accounted_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "core/segment/node.h"
+#include "core/segment/index_node.h"
 
 #include <tuple>
 #include <utility>
@@ -13,7 +13,7 @@ NodeCache& NodeCache::instance() {
 
 void NodeCache::evict() {
   while (size_ > limit_ && !clock_.empty()) {
-    Node* node = clock_.front();
+    IndexNode* node = clock_.front();
     if (std::exchange(node->used_, false)) {
       clock_.splice(clock_.end(), clock_, clock_.begin());
     } else {
@@ -23,7 +23,7 @@ void NodeCache::evict() {
   }
 }
 
-Node::Node(Bytes stored, std::shared_ptr<Node>& owner) : owner_(&owner) {
+IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(&owner) {
   ByteReader in(stored);
   header_ = in.read<NodeHeader>();
   require_sound(size() > 0, "an index node is empty");
@@ -53,13 +53,13 @@ Node::Node(Bytes stored, std::shared_ptr<Node>& owner) : owner_(&owner) {
   }
   loaded_.resize(level() > 0 ? size() : 0);
 
-  std::list<Node*>& clock = NodeCache::instance().clock_;
+  std::list<IndexNode*>& clock = NodeCache::instance().clock_;
   place_ = clock.insert(clock.end(), this);
-  account(sizeof(Node) + stored.size() + heads_.size() * sizeof(uint64_t) +
-          loaded_.size() * sizeof(std::shared_ptr<Node>));
+  account(sizeof(IndexNode) + stored.size() + heads_.size() * sizeof(uint64_t) +
+          loaded_.size() * sizeof(std::shared_ptr<IndexNode>));
 }
 
-Node::~Node() {
+IndexNode::~IndexNode() {
   NodeCache& cache = NodeCache::instance();
   cache.size_ -= accounted_;
   if (owner_ != nullptr) {
@@ -67,12 +67,12 @@ Node::~Node() {
   }
 }
 
-void Node::account(size_t bytes) {
+void IndexNode::account(size_t bytes) {
   accounted_ += bytes;
   NodeCache::instance().size_ += bytes;
 }
 
-uint32_t Node::slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const {
+uint32_t IndexNode::slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const {
   const size_t first = first_where(1, last, [&](size_t i) { return heads_[i] == heads_[last]; });
   const auto is_above = [&](size_t i) {
     const int order = fence_key(i).compare(key);

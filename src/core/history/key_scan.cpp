@@ -1,0 +1,159 @@
+#include "core/history/key_scan.h"
+
+#include <algorithm>
+
+namespace asof {
+namespace {
+
+// Where versions ignore checkpoints every round reads the whole key, so rounds grow large.
+constexpr size_t kMaxVersionRound = size_t{1} << 17;
+constexpr size_t kMaxStoredRound = 1024;
+
+}  // namespace
+
+void KeyScan::start(Bytes key, const Selection& selection) {
+  key_ = key;
+  hash_ = hash_bytes(key);
+  selection_ = selection;
+  round_size_ = 0;
+  done_through_.reset();
+  exhausted_ = false;
+  candidates_.clear();
+  emitted_ = 0;
+}
+
+KeyScan::Place KeyScan::place_of(Stamp stamp) const {
+  const int64_t flip = selection_.backward ? -1 : 0;
+  return selection_.by_version ? Place{stamp.version ^ flip, stamp.checkpoint ^ flip}
+                               : Place{stamp.checkpoint ^ flip, stamp.version ^ flip};
+}
+
+bool KeyScan::may_hold_wanted(const Window& bounds) const {
+  const Window box = bounds.intersection(selection_.window);
+  if (box.empty()) {
+    return false;
+  }
+  const Place first = place_of(selection_.backward ? box.last() : box.first());
+  const Place last = place_of(selection_.backward ? box.first() : box.last());
+  return (!cutoff_ || first <= *cutoff_) && (!done_through_ || last > *done_through_);
+}
+
+void KeyScan::visit(size_t rank, IndexNode& node) {
+  Segment& segment = *view_[rank].segment;
+  if (node.level() == 0 && view_.is_worth_filtering(rank) &&
+      !segment.filter(store_, node).may_contain(hash_)) {
+    return;
+  }
+  const std::shared_ptr<IndexNode> kept = node.shared_from_this();
+  NodeCache::instance().trim();
+
+  const Interval checkpoints = selection_.window.checkpoints;
+  const uint32_t last = node.slot_for(key_, {checkpoints.max, kHighest});
+  const bool spans_children = last > 0 && node.fence_key(last) == key_;
+  const uint32_t first = spans_children ? node.slot_for(key_, {checkpoints.min, kLowest}) : last;
+  for (uint32_t i = 0; first + i <= last; ++i) {
+    const uint32_t slot = selection_.backward ? last - i : first + i;
+    if (node.level() == 0 && i == 0) {
+      const Extent& extent = node.child(slot).extent;
+      store_.prefetch(extent.hint, extent.size + kChecksumSize);
+    }
+    if (!may_hold_wanted(node.child(slot).window)) {
+      continue;
+    }
+    if (node.level() == 0) {
+      visit_block(rank, {&node, slot});
+    } else {
+      visit(rank, segment.child(store_, node, slot));
+    }
+  }
+}
+
+void KeyScan::visit_block(size_t rank, BlockRef place) {
+  Segment& segment = *view_[rank].segment;
+  segment.hold(store_, place, block_);
+  const Block& block = *block_;
+  const uint32_t key = block.find_key(key_, hash_);
+  if (key == block.keys()) {
+    return;
+  }
+  const Window& window = selection_.window;
+  RowSpan rows = block.rows_of(key);
+  block.prefetch_row(rows.end - 1);
+  if (const std::vector<uint32_t>& columns = output_.projection().columns; !columns.empty()) {
+    segment.prefetch_code(block, columns.front(), rows.end - 1);
+  }
+  if (window.checkpoints.max < kHighest) {
+    rows.end = block.first_above(rows, {window.checkpoints.max, kHighest});
+  }
+  rows.begin = block.first_from(rows, {window.checkpoints.min, kLowest});
+
+  for (uint32_t i = 0; rows.begin + i < rows.end; ++i) {
+    const uint32_t row = selection_.backward ? rows.end - 1 - i : rows.begin + i;
+    const Stamp stamp = block.stamp(row);
+    const Place at = place_of(stamp);
+    if (cutoff_ && at > *cutoff_) {
+      if (selection_.by_version) {
+        continue;
+      }
+      return;
+    }
+    if (window.contains(stamp) && (!done_through_ || at > *done_through_)) {
+      candidates_.push_back(
+          {at, precedence_of(rank, block.flags(row)), rank, block_.first_row() + row});
+      if (candidates_.size() >= (cutoff_ ? 2 : 1) * round_size_) {
+        keep_best();
+      }
+    }
+  }
+}
+
+// Keeps every copy of the last row that it keeps, since which of them counts is not yet known.
+void KeyScan::keep_best() {
+  const auto last = candidates_.begin() + static_cast<ptrdiff_t>(round_size_) - 1;
+  std::ranges::nth_element(candidates_, last, {}, &Candidate::place);
+  const Place cutoff = last->place;
+  std::erase_if(candidates_, [&](const Candidate& found) { return found.place > cutoff; });
+  cutoff_ = cutoff;
+}
+
+void KeyScan::select() {
+  const size_t largest = selection_.by_version ? kMaxVersionRound : kMaxStoredRound;
+  round_size_ = std::min(std::max(output_.room(), 4 * round_size_), largest);
+  candidates_.clear();
+  emitted_ = 0;
+  cutoff_.reset();
+  for (size_t i = 0; i < view_.size(); ++i) {
+    const size_t rank = selection_.backward ? view_.size() - 1 - i : i;
+    if (may_hold_wanted(view_[rank].window)) {
+      visit(rank, view_[rank].segment->root(store_));
+    }
+  }
+  exhausted_ = !cutoff_;
+  done_through_ = cutoff_;
+  if (candidates_.size() > 1) {
+    std::ranges::sort(candidates_, [](const Candidate& a, const Candidate& b) {
+      return a.place != b.place ? a.place < b.place : a.precedence > b.precedence;
+    });
+    const auto repeats = std::ranges::unique(candidates_, {}, &Candidate::place);
+    candidates_.erase(repeats.begin(), repeats.end());
+  }
+}
+
+bool KeyScan::emit() {
+  while (output_.room() > 0) {
+    if (emitted_ < candidates_.size()) {
+      const Candidate& next = candidates_[emitted_++];
+      Segment& segment = *view_[next.rank].segment;
+      const uint32_t row = segment.hold_row(store_, next.row, block_);
+      output_.emit(segment, *block_, row, key_);
+    } else if (exhausted_) {
+      break;
+    } else {
+      select();
+    }
+  }
+  block_.release(store_);
+  return emitted_ < candidates_.size() || !exhausted_;
+}
+
+}  // namespace asof

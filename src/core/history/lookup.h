@@ -1,0 +1,84 @@
+// Finds one row for each of a few keys. A look-up is a chain of cache misses, so the keys go
+// through each step together, and each step prefetches for the next.
+#pragma once
+
+#include <array>
+
+#include "core/history/view.h"
+
+namespace asof {
+
+enum class Seek {
+  kFloor,    // the key's last row at or before the bound
+  kCeiling,  // its first row at or after the bound
+  kExact,
+};
+
+class Probe {
+ public:
+  Bytes key;
+  Stamp bound{};
+
+  // The answer, whose block stays held until release().
+  Segment* segment = nullptr;  // null if there is no such row
+  Stamp stamp{};
+  uint8_t flags = 0;
+  uint32_t row = 0;
+  const Block& block() const { return *blocks_[answer_]; }
+
+  void release(PageStore& store) { blocks_[answer_].release(store); }
+
+ private:
+  friend class Lookup;
+
+  HeldBlock& spare() { return blocks_[1 - answer_]; }
+
+  uint64_t hash_ = 0;
+  Window window_;  // where a better answer could be
+  int64_t precedence_ = 0;
+  size_t visited_ = 0;  // segments
+  size_t rank_ = 0;     // of the segment being searched
+  BlockRef place_;
+  uint32_t key_number_ = 0;
+  size_t answer_ = 0;
+  std::array<HeldBlock, 2> blocks_;
+};
+
+class Lookup {
+ public:
+  static constexpr size_t kGroupSize = 16;
+
+  Lookup(const View& view, PageStore& store) : view_(view), store_(store) {}
+
+  // Answers up to kGroupSize probes.
+  void find(std::span<Probe> probes, Seek seek);
+  // The same for those that `find` left without an answer, with the bounds that they have now.
+  void find_missing(std::span<Probe> probes, Seek seek);
+
+ private:
+  class Group {
+   public:
+    void add(Probe* probe) { probes_[size_++] = probe; }
+    void add_if(bool condition, Probe* probe) {
+      probes_[size_] = probe;
+      size_ += condition ? 1 : 0;
+    }
+    bool empty() const { return size_ == 0; }
+    Probe* const* begin() const { return probes_.data(); }
+    Probe* const* end() const { return probes_.data() + size_; }
+
+   private:
+    std::array<Probe*, kGroupSize + 1> probes_;
+    size_t size_ = 0;
+  };
+
+  Group choose_segments(Group waiting);
+  void search(const Group& chosen);
+  void search_rows(Probe& probe);
+
+  const View& view_;
+  PageStore& store_;
+  Seek seek_ = Seek::kFloor;
+};
+
+}  // namespace asof

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/history/validity.h"
+
+namespace asof {
+
+struct Projection {
+  std::vector<uint32_t> columns;  // of the layout
+  bool validity = false;
+
+  static Projection all_columns(const Layout& layout);
+};
+
+// Receives rows in batches.
+class RowSink {
+ public:
+  // The row has the projection's cells, and borrows its bytes for the length of the call.
+  virtual void add(const Row& row) = 0;
+  // Ends a batch, if the projection asks for validity: one for each row.
+  virtual void set_validities(std::span<const Validity> /*validities*/) {}
+
+ protected:
+  ~RowSink() = default;
+};
+
+// Where the ways of reading put their rows: it projects them and keeps batches bounded.
+class Output {
+ public:
+  Output(const View& view, PageStore& store, Projection projection, RowSink& sink);
+
+  const Projection& projection() const { return projection_; }
+
+  void begin_batch(size_t max_rows) {
+    room_ = max_rows_ = max_rows;
+    bytes_ = 0;
+  }
+  // How many more rows the batch may take. Wide rows end it early.
+  size_t room() const { return bytes_ < kMaxBatchBytes ? room_ : 0; }
+
+  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key,
+            const Sequel& sequel) {
+    emit_row(segment, block, row, {key, block.stamp(row), block.flags(row), cells_}, &sequel);
+  }
+  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key) {
+    emit_row(segment, block, row, {key, block.stamp(row), block.flags(row), cells_}, nullptr);
+  }
+
+  // Returns the count of rows in the batch.
+  size_t end_batch(Adjacency adjacency);
+
+ private:
+  static constexpr size_t kMaxBatchBytes = size_t{1} << 20;
+
+  void emit_row(const Segment& segment, const Block& block, uint32_t number, const Row& row,
+                const Sequel* sequel);
+
+  PageStore& store_;
+  const Projection projection_;
+  RowSink& sink_;
+  ValidityResolver validity_;
+  std::vector<Cell> cells_;
+  Arena unpacked_;
+  size_t max_rows_ = 0;
+  size_t room_ = 0;
+  size_t bytes_ = 0;
+};
+
+}  // namespace asof

@@ -1,0 +1,54 @@
+// Reads a range of keys by merging a cursor on each segment: every row, or each key's row as of a
+// checkpoint.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "core/history/output.h"
+#include "core/history/selection.h"
+#include "core/segment/cursor.h"
+
+namespace asof {
+
+class RangeScan {
+ public:
+  RangeScan(const View& view, PageStore& store, Output& output)
+      : view_(view), store_(store), output_(output) {}
+
+  // emit() must follow at once, since this leaves pages held.
+  void start(const KeyRange& range, const Selection& selection);
+  // Emits rows while the output has room. Returns false once there are no more.
+  bool emit();
+
+  // Hears of each row passed over for another copy, unless the scan is as of a checkpoint.
+  std::function<void(Bytes key, Stamp stamp, uint8_t flags)> on_repeat;
+
+ private:
+  struct Source {
+    Cursor* cursor;
+    uint64_t head;  // of the cursor's key, flipped in a backward scan
+    size_t rank;
+  };
+
+  Window window_to_read() const;
+  bool comes_before(const Source& a, const Source& b) const;
+  void insert_among(size_t count, Source source);
+  size_t count_leading_ties() const;
+  template <class Advance>
+  void advance_leading(size_t count, Advance advance);
+  void emit_row();
+  void emit_as_of(int64_t checkpoint);
+
+  const View& view_;
+  PageStore& store_;
+  Output& output_;
+  Selection selection_;
+  bool unbounded_ = true;
+  std::deque<Cursor> cursors_;
+  // Sorted, with the next row's source last. Large segments stay near that end and tiny ones sink,
+  // so inserting from there takes fewer comparisons than a heap would.
+  std::vector<Source> sources_;
+};
+
+}  // namespace asof

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/segment/row.h"
+
+namespace asof {
+
+// Which of a key's rows a scan returns, and in what order.
+struct Selection {
+  Window window;
+  // Only the row whose `valid` contains this. It is chosen first, and then tested against `window`.
+  std::optional<int64_t> as_of;
+  bool by_version = false;  // (version, checkpoint) order instead of stored order; exact keys only
+  bool backward = false;    // for a range of keys, the keys go backward too
+};
+
+}  // namespace asof

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "pg/fdw/ordering.h"
+#include "pg/storage/table.h"
+
+namespace asof::pg {
+
+struct ScanEstimate {
+  double rows;
+  Cost startup_cost;
+  Cost total_cost;
+};
+
+// Row counts come from the segments' descriptors, so they are current without ANALYZE.
+class Estimator {
+ public:
+  Estimator(const Table& table, const View& view, PlannerInfo* root, RelOptInfo* rel);
+
+  double stored_rows() const { return rows_; }
+  // The share of rows that are valid at a checkpoint not known yet.
+  double as_of_selectivity() const { return keys_ / rows_; }
+
+  // `clauses` are the RestrictInfos that `pushdown` was chosen from.
+  ScanEstimate estimate(const Pushdown& pushdown, const List* clauses) const;
+
+ private:
+  double selectivity_of(const std::vector<RestrictInfo*>& clauses) const;
+  double count_key_ranges(const Pushdown& pushdown) const;
+  std::optional<Interval> known_bounds(const Condition& condition) const;
+  double share_in(const Window& window) const;
+
+  const Definition& definition_;
+  const View& view_;
+  PlannerInfo* root_;
+  RelOptInfo* rel_;
+  double rows_;
+  double keys_;
+};
+
+// Tells the planner how many distinct keys a table has, until ANALYZE does.
+void install_statistics_hook();
+
+}  // namespace asof::pg

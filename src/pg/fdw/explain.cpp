@@ -1,0 +1,113 @@
+#include "pg/fdw/explain.h"
+
+#include "pg/fdw/scan_state.h"
+
+extern "C" {
+#include "commands/explain.h"
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+#include "utils/builtins.h"
+#include "utils/ruleutils.h"
+}
+
+namespace asof::pg {
+namespace {
+
+class Explainer {
+ public:
+  Explainer(ForeignScanState* node, ExplainState* output)
+      : relation_(node->ss.ss_currentRelation),
+        scan_(castNode(ForeignScan, node->ss.ps.plan)),
+        output_(output),
+        table_(open_table(relation_)),
+        plan_(ScanPlan::decode(scan_->fdw_private)) {}
+
+  void show_conditions(const char* label, std::initializer_list<Condition::Column> columns) const {
+    std::string text;
+    for (size_t i = 0; i < plan_.conditions.size(); ++i) {
+      if (std::ranges::count(columns, plan_.conditions[i].column) > 0) {
+        text += (text.empty() ? "" : " AND ") + condition_text(i);
+      }
+    }
+    show(label, text);
+  }
+
+  void show_order() const {
+    const Definition& definition = table_->definition;
+    const Ordering& order = plan_.ordering;
+    if (order.encode() == 0) {
+      return;
+    }
+    std::string text;
+    const auto add = [&](AttrNumber column, bool backward) {
+      if (column != InvalidAttrNumber) {
+        text += (text.empty() ? "" : ", ") + name_of(column) + (backward ? " DESC" : "");
+      }
+    };
+    for (const AttrNumber column : definition.key_columns) {
+      add(column, order.keys_backward);
+    }
+    add(order.by_version ? definition.version_column : definition.checkpoint_column,
+        order.rows_backward);
+    add(order.by_version ? definition.checkpoint_column : definition.version_column,
+        order.rows_backward);
+    show("Scan Order", text);
+  }
+
+  void show_count(const char* label, uint64_t count) const {
+    call([&] { ExplainPropertyUInteger(label, nullptr, count, output_); });
+  }
+
+ private:
+  void show(const char* label, const std::string& text) const {
+    if (!text.empty()) {
+      call([&] { ExplainPropertyText(label, text.c_str(), output_); });
+    }
+  }
+
+  std::string name_of(AttrNumber column) const {
+    return call([&] {
+      return quote_identifier(NameStr(TupleDescAttr(relation_->rd_att, column - 1)->attname));
+    });
+  }
+
+  std::string condition_text(size_t i) const {
+    static constexpr std::array kOperators{" < ", " <= ", " = ", " >= ", " > ", " = ANY (", " @> "};
+    const Condition& condition = plan_.conditions[i];
+    const char* operand = call([&] {
+      List* context = set_deparse_context_plan(output_->deparse_cxt, &scan_->scan.plan, NIL);
+      return deparse_expression(static_cast<Node*>(list_nth(scan_->fdw_exprs, static_cast<int>(i))),
+                                context, false, false);
+    });
+    return "(" + name_of(column_of(table_->definition, condition)) + kOperators[condition.op] +
+           operand + (condition.op == Condition::kAny ? "))" : ")");
+  }
+
+  Relation relation_;
+  ForeignScan* scan_;
+  ExplainState* output_;
+  std::shared_ptr<Table> table_;
+  ScanPlan plan_;
+};
+
+}  // namespace
+
+void explain_scan(ForeignScanState* node, ExplainState* output) {
+  const Explainer explainer(node, output);
+  explainer.show_conditions("Key Cond", {Condition::kKey});
+  explainer.show_conditions("As Of", {Condition::kValid});
+  explainer.show_conditions("Bounds", {Condition::kCheckpoint, Condition::kVersion});
+  explainer.show_order();
+  auto* state = static_cast<ScanState*>(node->fdw_state);
+  if (output->analyze && state != nullptr) {
+    if (const std::optional<ReadTally>& tally = state->tally()) {
+      explainer.show_count("Segments", state->segments());
+      explainer.show_count("Segments Read", tally->segments.size());
+      explainer.show_count("Blocks Read", tally->blocks);
+    }
+  }
+}
+
+}  // namespace asof::pg

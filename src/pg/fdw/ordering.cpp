@@ -1,0 +1,107 @@
+#include "pg/fdw/ordering.h"
+
+#include "pg/schema/lists.h"
+
+extern "C" {
+#include "access/stratnum.h"
+#include "nodes/nodeFuncs.h"
+}
+
+namespace asof::pg {
+namespace {
+
+class OrderMatcher {
+ public:
+  OrderMatcher(const RelOptInfo* rel, const Pushdown& pushdown, const List* pathkeys)
+      : rel_(rel), pushdown_(pushdown), pathkeys_(pointers_in<PathKey>(pathkeys)) {}
+
+  int matched() const { return static_cast<int>(next_); }
+  int total() const { return static_cast<int>(pathkeys_.size()); }
+  Oid next_collation() const { return pathkeys_[next_]->pk_eclass->ec_collation; }
+
+  bool is_constant(AttrNumber column) const {
+    return std::ranges::count(pushdown_.constant_columns, column) > 0;
+  }
+
+  // Whether the next path key is the column in its type's usual order. It has no NULLs to place.
+  bool is_next(AttrNumber column) const {
+    if (next_ == pathkeys_.size() || pathkeys_[next_]->pk_eclass->ec_has_volatile) {
+      return false;
+    }
+    const PathKey* key = pathkeys_[next_];
+    return std::ranges::any_of(
+        pointers_in<EquivalenceMember>(key->pk_eclass->ec_members), [&](EquivalenceMember* member) {
+          return column_of(rel_, member->em_expr) == column &&
+                 is_default_order(key->pk_opfamily, type_of(member->em_expr));
+        });
+  }
+
+  // Takes the column as the next path key, if its direction agrees with any already chosen.
+  bool take(AttrNumber column, std::optional<bool>& backward) {
+    if (!is_next(column)) {
+      return false;
+    }
+#if PG_VERSION_NUM >= 180000
+    const bool descending = pathkeys_[next_]->pk_cmptype == COMPARE_GT;
+#else
+    const bool descending = pathkeys_[next_]->pk_strategy == BTGreaterStrategyNumber;
+#endif
+    if (backward.value_or(descending) != descending) {
+      return false;
+    }
+    backward = descending;
+    ++next_;
+    return true;
+  }
+
+ private:
+  static Oid type_of(const Expr* expression) {
+    return call(
+        [&] { return exprType(reinterpret_cast<const Node*>(without_relabelling(expression))); });
+  }
+
+  const RelOptInfo* rel_;
+  const Pushdown& pushdown_;
+  std::vector<PathKey*> pathkeys_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+OrderingMatch match_ordering(const Definition& definition, const RelOptInfo* rel,
+                             const Pushdown& pushdown, const List* pathkeys) {
+  OrderMatcher matcher(rel, pushdown, pathkeys);
+  std::optional<bool> keys_backward;
+  std::optional<bool> own_rows_backward;
+  std::optional<bool>& rows_backward = pushdown.exact_keys ? own_rows_backward : keys_backward;
+  bool by_version = false;
+
+  const auto follows_key = [&] {
+    for (size_t part = 0; part < definition.key.parts(); ++part) {
+      const AttrNumber column = definition.key_columns[part];
+      if (!(matcher.is_next(column) && definition.key.keeps_order(part, matcher.next_collation()) &&
+            matcher.take(column, keys_backward)) &&
+          !matcher.is_constant(column)) {
+        return false;
+      }
+    }
+    return true;
+  };
+  const auto follows = [&](AttrNumber column) {
+    return column == InvalidAttrNumber || matcher.take(column, rows_backward) ||
+           matcher.is_constant(column);
+  };
+  const auto follows_stamp = [&] {
+    by_version = pushdown.exact_keys && definition.version_column != InvalidAttrNumber &&
+                 matcher.is_next(definition.version_column) &&
+                 !matcher.is_constant(definition.checkpoint_column);
+    return by_version ? follows(definition.version_column) && follows(definition.checkpoint_column)
+                      : follows(definition.checkpoint_column) && follows(definition.version_column);
+  };
+  // Rows that tie on nothing are in every order that starts that way.
+  const bool is_total = follows_key() && (pushdown.as_of || follows_stamp());
+  return {{keys_backward.value_or(false), rows_backward.value_or(false), by_version},
+          is_total ? matcher.total() : matcher.matched()};
+}
+
+}  // namespace asof::pg

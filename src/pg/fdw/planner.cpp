@@ -1,0 +1,287 @@
+#include "pg/fdw/callbacks.h"
+#include "pg/fdw/estimates.h"
+#include "pg/fdw/scan_plan.h"
+#include "pg/schema/lists.h"
+#include "pg/storage/log_reader.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "utils/snapmgr.h"
+}
+
+namespace asof::pg {
+namespace {
+
+constexpr int kDefaultFirstBatch = 32;
+constexpr int kMaxFirstBatch = 512;
+// Each set of outer relations makes a path, so their unions are not all tried.
+constexpr size_t kMaxParameterizations = 16;
+
+// A relation's fdw_private.
+struct Planning {
+  Planning(std::shared_ptr<Table> opened, std::shared_ptr<const LogState> state, PlannerInfo* root,
+           RelOptInfo* rel)
+      : table(std::move(opened)),
+        log(std::move(state)),
+        estimator(*table, log->view, root, rel),
+        pushdown(table->definition, root, rel, rel->baserestrictinfo) {}
+
+  std::shared_ptr<Table> table;
+  std::shared_ptr<const LogState> log;
+  Estimator estimator;
+  // These two are for the relation's own clauses.
+  Pushdown pushdown;
+  ScanEstimate estimate{};
+  Bitmapset* output_columns = nullptr;  // as pull_varattnos() gives them
+};
+
+Planning& planning_of(const RelOptInfo* rel) { return *static_cast<Planning*>(rel->fdw_private); }
+
+Bitmapset* add_columns_of(const void* node, const RelOptInfo* rel, Bitmapset* columns) {
+  call([&] { pull_varattnos(static_cast<Node*>(const_cast<void*>(node)), rel->relid, &columns); });
+  return columns;
+}
+
+bool has_column(const Bitmapset* columns, AttrNumber column) {
+  const auto has = [&](int attnum) {
+    return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns);
+  };
+  return has(column) || has(InvalidAttrNumber);  // or the whole row
+}
+
+void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
+  const TableContext context(relid);
+  Relation relation = call([&] { return table_open(relid, NoLock); });
+  std::shared_ptr<Table> table = open_table(relation);
+  call([&] { table_close(relation, NoLock); });
+  std::shared_ptr<const LogState> log = read_log_cached(
+      *table, ActiveSnapshotSet() ? GetActiveSnapshot() : present_snapshot(), LogPurpose::kPeek);
+
+  Planning& planning =
+      *make_in<Planning>(CurrentMemoryContext, std::move(table), std::move(log), root, rel);
+  rel->fdw_private = &planning;
+  rel->tuples = planning.estimator.stored_rows();
+  planning.estimate = planning.estimator.estimate(planning.pushdown, rel->baserestrictinfo);
+  rel->rows = planning.estimate.rows;
+  planning.output_columns = add_columns_of(rel->reltarget->exprs, rel, nullptr);
+
+  // PostgreSQL guesses one row in a thousand for any @> join, where this is one for each key.
+  for (RestrictInfo* clause : pointers_in<RestrictInfo>(rel->joininfo)) {
+    const std::optional<Condition> condition =
+        match_condition(planning.table->definition, root, rel, clause);
+    if (condition && condition->column == Condition::kValid) {
+      clause->norm_selec = clause->outer_selec = planning.estimator.as_of_selectivity();
+    }
+  }
+}
+
+void add_scan_path(PlannerInfo* root, RelOptInfo* rel, const ScanEstimate& estimate, List* pathkeys,
+                   Relids outer, Ordering ordering) {
+  call([&] {
+    ForeignPath* path = create_foreignscan_path(root, rel, nullptr, estimate.rows,
+#if PG_VERSION_NUM >= 180000
+                                                0,
+#endif
+                                                estimate.startup_cost, estimate.total_cost,
+                                                pathkeys, outer, nullptr,
+#if PG_VERSION_NUM >= 170000
+                                                NIL,
+#endif
+                                                list_make1_int(ordering.encode()));
+    add_path(rel, &path->path);
+  });
+}
+
+void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
+  const Planning& planning = planning_of(rel);
+  const OrderingMatch match =
+      match_ordering(planning.table->definition, rel, planning.pushdown, pathkeys);
+  List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
+  add_scan_path(root, rel, planning.estimate, given, rel->lateral_relids, match.ordering);
+}
+
+// Ascending order on the key columns that joins compare, for a merge join.
+List* join_pathkeys(PlannerInfo* root, RelOptInfo* rel) {
+  List* pathkeys = NIL;
+  for (const AttrNumber column : planning_of(rel).table->definition.key_columns) {
+    const auto is_column = [&](const EquivalenceMember* member) {
+      return column_of(rel, member->em_expr) == column;
+    };
+    const std::vector<EquivalenceClass*> classes = pointers_in<EquivalenceClass>(root->eq_classes);
+    const auto found = std::ranges::find_if(classes, [&](const EquivalenceClass* equal) {
+      return equal->ec_merged == nullptr && !equal->ec_has_const &&
+             std::ranges::any_of(pointers_in<EquivalenceMember>(equal->ec_members), is_column);
+    });
+    if (found == classes.end()) {
+      break;
+    }
+    pathkeys = call([&] {
+      return list_append_unique_ptr(
+          pathkeys, make_canonical_pathkey(root, *found, linitial_oid((*found)->ec_opfamilies),
+#if PG_VERSION_NUM >= 180000
+                                           COMPARE_LT,
+#else
+                                           BTLessStrategyNumber,
+#endif
+                                           false));
+    });
+  }
+  return call([&] { return truncate_useless_pathkeys(root, rel, pathkeys); });
+}
+
+// The join clauses that a scan could take its operands from.
+List* movable_clauses(PlannerInfo* root, RelOptInfo* rel) {
+  const Definition& definition = planning_of(rel).table->definition;
+  std::vector<AttrNumber> columns = definition.key_columns;
+  columns.insert(columns.end(), {definition.checkpoint_column, definition.version_column});
+  const auto is_column = [](PlannerInfo* /*root*/, RelOptInfo* scanned, EquivalenceClass* /*all*/,
+                            EquivalenceMember* member, void* column) {
+    return column_of(scanned, member->em_expr) == *static_cast<AttrNumber*>(column);
+  };
+  return call([&] {
+    List* clauses = NIL;
+    for (int i = 0; i < list_length(rel->joininfo); ++i) {
+      RestrictInfo* clause = list_nth_node(RestrictInfo, rel->joininfo, i);
+      clauses = join_clause_is_movable_to(clause, rel) ? lappend(clauses, clause) : clauses;
+    }
+    for (AttrNumber& column : columns) {
+      if (rel->has_eclass_joins && column != InvalidAttrNumber) {
+        clauses =
+            list_concat(clauses, generate_implied_equalities_for_column(
+                                     root, rel, is_column, &column, rel->lateral_referencers));
+      }
+    }
+    return clauses;
+  });
+}
+
+std::vector<Relids> useful_parameterizations(PlannerInfo* root, RelOptInfo* rel) {
+  std::vector<Relids> outers;
+  const auto add = [&](Relids outer) {
+    if (!bms_is_empty(outer) && outers.size() < kMaxParameterizations &&
+        std::ranges::none_of(outers, [&](Relids other) { return bms_equal(outer, other); })) {
+      outers.push_back(outer);
+    }
+  };
+  for (RestrictInfo* clause : pointers_in<RestrictInfo>(movable_clauses(root, rel))) {
+    if (!match_condition(planning_of(rel).table->definition, root, rel, clause)) {
+      continue;
+    }
+    Relids outer = call([&] {
+      return bms_del_member(bms_union(clause->clause_relids, rel->lateral_relids),
+                            static_cast<int>(rel->relid));
+    });
+    const size_t earlier = outers.size();
+    add(outer);
+    for (size_t i = 0; i < earlier; ++i) {
+      add(call([&] { return bms_union(outers[i], outer); }));
+    }
+  }
+  return outers;
+}
+
+void get_paths(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/) {
+  const Planning& planning = planning_of(rel);
+  add_ordered_path(root, rel, root->query_pathkeys);
+  if (rel->joininfo == NIL && !rel->has_eclass_joins) {
+    return;
+  }
+  if (List* pathkeys = join_pathkeys(root, rel); pathkeys != NIL) {
+    add_ordered_path(root, rel, pathkeys);
+  }
+  for (Relids outer : useful_parameterizations(root, rel)) {
+    const List* clauses = call([&] {
+      return list_concat_copy(rel->baserestrictinfo,
+                              get_baserel_parampathinfo(root, rel, outer)->ppi_clauses);
+    });
+    const Pushdown pushdown(planning.table->definition, root, rel, clauses);
+    add_scan_path(root, rel, planning.estimator.estimate(pushdown, clauses), NIL, outer, {});
+  }
+}
+
+// The planner asks for every column that a join clause names, also where the scan answers the
+// clause. For `valid` that would double the cost of an as-of join.
+bool is_valid_used_above(PlannerInfo* root, RelOptInfo* rel, const Pushdown& pushdown,
+                         AttrNumber valid) {
+  if (rel->reloptkind != RELOPT_BASEREL || root->placeholder_list != NIL ||
+      rel->lateral_referencers != nullptr ||
+      bms_is_member(0, rel->attr_needed[valid - rel->min_attr]) ||
+      !bms_is_empty(rel->attr_needed[InvalidAttrNumber - rel->min_attr])) {
+    return true;
+  }
+  Bitmapset* used = nullptr;
+  for (const RestrictInfo* clause : pointers_in<RestrictInfo>(rel->joininfo)) {
+    used = pushdown.answers(clause) ? used : add_columns_of(clause->clause, rel, used);
+  }
+  for (const EquivalenceClass* equal : pointers_in<EquivalenceClass>(root->eq_classes)) {
+    for (const EquivalenceMember* member : pointers_in<EquivalenceMember>(equal->ec_members)) {
+      used = add_columns_of(member->em_expr, rel, used);
+    }
+  }
+  return has_column(used, valid);
+}
+
+int first_batch_size(const PlannerInfo* root) {
+  if (root->limit_tuples > 0) {
+    return static_cast<int>(std::min<double>(root->limit_tuples, kMaxFirstBatch));
+  }
+  return root->tuple_fraction == 1 ? 1 : kDefaultFirstBatch;  // 1 stands for EXISTS
+}
+
+ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, ForeignPath* path,
+                      List* targets, List* clauses, Plan* outer_plan) {
+  const Planning& planning = planning_of(rel);
+  const Definition& definition = planning.table->definition;
+  const Pushdown pushdown = path->path.param_info == nullptr
+                                ? planning.pushdown
+                                : Pushdown(definition, root, rel, clauses);
+  // After a concurrent update of a joined table, the row is tested again without a scan.
+  const bool may_recheck = root->rowMarks != NIL;
+  List* filter = NIL;
+  List* recheck = NIL;
+  List* operands = NIL;
+  for (const RestrictInfo* clause : pointers_in<RestrictInfo>(clauses)) {
+    const bool answered = pushdown.answers(clause);
+    if (!clause->pseudoconstant && (!answered || may_recheck)) {
+      List*& list = answered ? recheck : filter;
+      list = call([&] { return lappend(list, clause->clause); });
+    }
+  }
+  for (const Condition& condition : pushdown.conditions) {
+    operands = call([&] { return lappend(operands, condition.operand); });
+  }
+
+  ScanPlan plan{pushdown.conditions,
+                Ordering::decode(linitial_int(path->fdw_private)),
+                {},
+                first_batch_size(root)};
+  const Bitmapset* filtered = add_columns_of(filter, rel, nullptr);
+  for (AttrNumber column = 1; column <= rel->max_attr; ++column) {
+    if (has_column(filtered, column) ||
+        (has_column(planning.output_columns, column) &&
+         (column != definition.valid_column || is_valid_used_above(root, rel, pushdown, column)))) {
+      plan.columns.push_back(column);
+    }
+  }
+  List* encoded = plan.encode();
+  return call([&] {
+    return make_foreignscan(targets, filter, rel->relid, operands, encoded, NIL, recheck,
+                            outer_plan);
+  });
+}
+
+}  // namespace
+
+void set_planner_callbacks(FdwRoutine& routine) {
+  routine.GetForeignRelSize = Shim<get_rel_size>::run;
+  routine.GetForeignPaths = Shim<get_paths>::run;
+  routine.GetForeignPlan = Shim<get_plan>::run;
+}
+
+}  // namespace asof::pg

@@ -1,0 +1,41 @@
+#include "pg/fdw/scan_plan.h"
+
+namespace asof::pg {
+
+List* ScanPlan::encode() const {
+  return call([&] {
+    List* list =
+        list_make3_int(ordering.encode(), first_batch, static_cast<int>(conditions.size()));
+    for (const Condition& condition : conditions) {
+      for (const int field :
+           {static_cast<int>(condition.column), condition.part, static_cast<int>(condition.op),
+            static_cast<int>(condition.type), condition.is_loose ? 1 : 0}) {
+        list = lappend_int(list, field);
+      }
+    }
+    for (const AttrNumber column : columns) {
+      list = lappend_int(list, column);
+    }
+    return list;
+  });
+}
+
+ScanPlan ScanPlan::decode(const List* encoded) {
+  int place = 0;
+  const auto next = [&] { return list_nth_int(encoded, place++); };
+  ScanPlan plan;
+  plan.ordering = Ordering::decode(next());
+  plan.first_batch = next();
+  plan.conditions.resize(next());
+  for (Condition& condition : plan.conditions) {
+    condition = {static_cast<Condition::Column>(next()), next(),
+                 static_cast<Condition::Operator>(next()), static_cast<Oid>(next()), next() != 0};
+  }
+  plan.columns.resize(list_length(encoded) - place);
+  for (AttrNumber& column : plan.columns) {
+    column = static_cast<AttrNumber>(next());
+  }
+  return plan;
+}
+
+}  // namespace asof::pg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "pg/fdw/ordering.h"
+
+namespace asof::pg {
+
+// What the planner hands to the executor. The plan's fdw_exprs are the conditions' operands.
+struct ScanPlan {
+  std::vector<Condition> conditions;
+  Ordering ordering;
+  std::vector<AttrNumber> columns;  // sorted
+  int first_batch = 0;              // rows
+
+  // As fdw_private: one list of integers, which PostgreSQL can copy and print.
+  List* encode() const;
+  static ScanPlan decode(const List* encoded);
+};
+
+}  // namespace asof::pg

@@ -1,0 +1,106 @@
+#include "pg/fdw/scan_state.h"
+
+#include "pg/fdw/bounds.h"
+#include "pg/types/elements.h"
+
+extern "C" {
+#include "executor/executor.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// Small enough for a batch's values to stay in the CPU's cache.
+constexpr size_t kMaxBatch = 512;
+
+const ForeignScan& plan_of(const ForeignScanState* node) {
+  return *castNode(ForeignScan, node->ss.ps.plan);
+}
+
+}  // namespace
+
+ScanState::ScanState(ForeignScanState* node)
+    : slot_(node->ss.ss_ScanTupleSlot),
+      context_(node->ss.ps.ps_ExprContext),
+      plan_(ScanPlan::decode(plan_of(node).fdw_private)),
+      reader_(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot),
+      operands_(call([&] { return ExecInitExprList(plan_of(node).fdw_exprs, &node->ss.ps); })),
+      batch_(reader_.definition(), plan_.columns),
+      ranges_(reader_.definition().key),
+      scan_(reader_.view(), reader_.store(), batch_.projection(), batch_) {
+  std::fill_n(slot_->tts_isnull, slot_->tts_tupleDescriptor->natts, true);
+  selection_.by_version = plan_.ordering.by_version;
+  selection_.backward = plan_.ordering.rows_backward;
+  if (node->ss.ps.state->es_instrument != 0) {
+    reader_.store().tally.emplace();
+  }
+}
+
+void ScanState::apply(const Condition& condition, Datum operand) {
+  const ScalarCodec& codec = codec_of(reader_.definition(), condition);
+  const auto for_each_value = [&](auto use) {
+    if (condition.op != Condition::kAny) {
+      use(operand);
+      return;
+    }
+    const Elements elements(operand);
+    for (int i = 0; i < elements.count; ++i) {
+      if (!elements.nulls[i]) {
+        use(elements.values[i]);
+      }
+    }
+  };
+
+  if (condition.column == Condition::kValid) {
+    selection_.as_of = codec.encode(operand);
+  } else if (condition.column != Condition::kKey) {
+    Interval bounds = Interval::none();
+    for_each_value([&](Datum value) {
+      bounds.include(interval_where(condition.op, codec.operand(value, condition.type)));
+    });
+    narrow(selection_.window, condition, bounds);
+  } else if (condition.is_equality()) {
+    for_each_value([&](Datum value) { ranges_.add_value(condition, value); });
+    ranges_.end_part();
+  } else {
+    ranges_.add_bound(condition, operand);
+  }
+}
+
+// Returns false if an operand is NULL, which no row can match.
+bool ScanState::evaluate_conditions() {
+  ranges_.clear();
+  selection_.window = {};
+  for (size_t i = 0; i < plan_.conditions.size(); ++i) {
+    auto* expression = static_cast<ExprState*>(list_nth(operands_, static_cast<int>(i)));
+    bool is_null = false;
+    const Datum operand = call([&] { return ExecEvalExpr(expression, context_, &is_null); });
+    if (is_null) {
+      return false;
+    }
+    apply(plan_.conditions[i], operand);
+  }
+  ranges_.start(plan_.ordering.keys_backward);
+  return true;
+}
+
+bool ScanState::read_batch() {
+  const TableContext context(reader_.table().relid);
+  batch_.clear();
+  returned_ = 0;
+  if (!std::exchange(started_, true)) {
+    finished_ = !evaluate_conditions();
+    batch_size_ = plan_.first_batch;
+    scan_.start(finished_ ? std::span<const KeyRange>() : ranges_.next_chunk(), selection_);
+  }
+  while (!finished_ && scan_.read(batch_size_) == 0) {
+    check_for_interrupts();
+    const std::span<const KeyRange> chunk = ranges_.next_chunk();
+    finished_ = chunk.empty();
+    scan_.start(chunk, selection_);
+  }
+  batch_size_ = std::min(4 * batch_size_, kMaxBatch);
+  return !finished_;
+}
+
+}  // namespace asof::pg

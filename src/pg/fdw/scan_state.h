@@ -1,0 +1,60 @@
+#pragma once
+
+#include "core/history/scan.h"
+#include "pg/fdw/key_ranges.h"
+#include "pg/fdw/scan_plan.h"
+#include "pg/storage/row_batch.h"
+#include "pg/storage/table_reader.h"
+
+extern "C" {
+#include "nodes/execnodes.h"
+}
+
+namespace asof::pg {
+
+// A running foreign scan. It reads rows in growing batches, so that LIMIT stops it early.
+class ScanState {
+ public:
+  explicit ScanState(ForeignScanState* node);
+
+  // Like C code, these two throw nothing and hold nothing that has a destructor.
+  TupleTableSlot* next() {
+    if (returned_ == batch_.size() && !enter([this] { return read_batch(); })) {
+      return ExecClearTuple(slot_);
+    }
+    ExecClearTuple(slot_);
+    batch_.copy_row(returned_++, slot_->tts_values, slot_->tts_isnull);
+    return ExecStoreVirtualTuple(slot_);
+  }
+  void rewind() {
+    started_ = false;
+    returned_ = batch_.size();
+  }
+
+  void close() { reader_.close(); }
+
+  size_t segments() const { return reader_.view().size(); }
+  const std::optional<ReadTally>& tally() { return reader_.store().tally; }
+
+ private:
+  bool read_batch();
+  bool evaluate_conditions();
+  void apply(const Condition& condition, Datum operand);
+
+  TupleTableSlot* slot_;
+  ExprContext* context_;
+  const ScanPlan plan_;
+  TableReader reader_;
+  List* operands_;  // ExprStates
+  RowBatch batch_;
+  KeyRanges ranges_;
+  Selection selection_;
+  Scan scan_;
+
+  bool started_ = false;
+  bool finished_ = false;
+  size_t batch_size_ = 0;
+  size_t returned_ = 0;
+};
+
+}  // namespace asof::pg

@@ -1,0 +1,44 @@
+#include "core/segment/index_node.h"
+#include "pg/fdw/callbacks.h"
+#include "pg/fdw/estimates.h"
+#include "pg/storage/transaction.h"
+
+extern "C" {
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+PGDLLEXPORT void _PG_init();  // NOLINT(bugprone-reserved-identifier): PostgreSQL's name
+}
+
+namespace {
+
+constexpr int kDefaultCacheKilobytes = 40 << 10;
+constexpr int kMinCacheKilobytes = 64;
+
+int cache_kilobytes = kDefaultCacheKilobytes;
+
+void set_cache_size(int kilobytes, void* /*extra*/) {
+  asof::NodeCache::instance().set_limit(static_cast<size_t>(kilobytes) * 1024);
+}
+
+}  // namespace
+
+void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
+  DefineCustomIntVariable(
+      "asof.cache_size", "Sets the memory that each session keeps history tables' indexes in.",
+      nullptr, &cache_kilobytes, kDefaultCacheKilobytes, kMinCacheKilobytes, MAX_KILOBYTES,
+      PGC_USERSET, GUC_UNIT_KB, nullptr, set_cache_size, nullptr);
+  MarkGUCPrefixReserved("asof");
+  asof::pg::watch_table_changes();
+  asof::pg::watch_transactions();
+  asof::pg::install_statistics_hook();
+}
+
+ASOF_SQL_FUNCTION(asof_fdw_handler) {
+  FdwRoutine* routine = asof::pg::call([] { return makeNode(FdwRoutine); });
+  asof::pg::set_planner_callbacks(*routine);
+  asof::pg::set_scan_callbacks(*routine);
+  asof::pg::set_modify_callbacks(*routine);
+  asof::pg::set_analyze_callbacks(*routine);
+  PG_RETURN_POINTER(routine);
+}

@@ -1,0 +1,172 @@
+#include "pg/storage/heap_page_store.h"
+
+#include "pg/storage/locks.h"
+#include "pg/storage/log_writer.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "common/pg_prng.h"
+#include "pgstat.h"
+#include "storage/buf_internals.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/snapmgr.h"
+}
+
+namespace asof::pg {
+namespace {
+
+constexpr size_t kMaxPins = 48;
+constexpr size_t kCacheLine = 64;
+
+PageHint hint_of(const ItemPointerData& tid) {
+  return {ItemPointerGetBlockNumber(&tid), ItemPointerGetOffsetNumber(&tid), InvalidBuffer};
+}
+
+bool is_shared_buffer(Buffer buffer) { return buffer > 0 && buffer <= NBuffers; }
+
+// Calls PostgreSQL unguarded.
+std::optional<BackingRow> row_at(Buffer buffer, uint32_t slot) {
+  using ::Block;  // for BufferGetPage()
+  std::optional<BackingRow> row;
+  LockBuffer(buffer, BUFFER_LOCK_SHARE);
+  Page page = BufferGetPage(buffer);
+  if (slot <= PageGetMaxOffsetNumber(page)) {
+    ItemId item = PageGetItemId(page, slot);
+    if (ItemIdIsNormal(item) && ItemIdGetOffset(item) + ItemIdGetLength(item) <= BLCKSZ) {
+      row = parse_backing_row(reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)),
+                              ItemIdGetLength(item));
+    }
+  }
+  LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+  return row;
+}
+
+}  // namespace
+
+uint64_t random_nonce() { return pg_prng_uint64(&pg_global_prng_state); }
+
+int64_t HeapPageStore::new_segment_id() {
+  call([&] { LockRelationOid(table_.backing.sequence, RowExclusiveLock); });
+  const TableLock lock = TableLock::sequence(table_.relid);
+  lock.acquire();
+  last_segment_id_ = draw_number(table_);
+  lock.release();
+  return last_segment_id_;
+}
+
+PageHint HeapPageStore::write(int64_t segment, uint32_t page, Bytes bytes) {
+  poll();
+  return hint_of(blocks_.insert({segment, static_cast<int32_t>(page), bytes},
+                                call([] { return GetCurrentCommandId(true); })));
+}
+
+// Calls PostgreSQL unguarded. InvalidBuffer if the heap has no such block.
+Buffer HeapPageStore::read_buffer(Relation heap, const PageHint& hint) {
+#if PG_VERSION_NUM >= 160000
+  const RelFileLocator file = heap->rd_locator;
+#else
+  const RelFileNode file = heap->rd_node;
+#endif
+  if (is_shared_buffer(hint.buffer) &&
+      ReadRecentBuffer(file, MAIN_FORKNUM, hint.block, hint.buffer)) {
+    // ReadRecentBuffer() leaves the usage count alone, so the hottest pages would be evicted.
+    if (BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(hint.buffer - 1)->state)) <
+        2) {
+      ReleaseBuffer(ReadBuffer(heap, hint.block));
+    }
+    return hint.buffer;
+  }
+  if (hint.block >= known_blocks_) {
+    known_blocks_ = RelationGetNumberOfBlocks(heap);
+  }
+  return hint.block < known_blocks_ ? ReadBuffer(heap, hint.block) : InvalidBuffer;
+}
+
+std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t page,
+                                                       PageHint& hint) {
+  if (hint.slot == InvalidOffsetNumber) {
+    return std::nullopt;
+  }
+  Relation heap = blocks_.heap();
+  Bytes data;
+  const Buffer buffer = call([&] {
+    const Buffer read = read_buffer(heap, hint);
+    if (read == InvalidBuffer) {
+      return read;
+    }
+    const std::optional<BackingRow> row = row_at(read, hint.slot);
+    if (!row || row->id != segment || row->page != static_cast<int32_t>(page)) {
+      ReleaseBuffer(read);
+      return Buffer{InvalidBuffer};
+    }
+    data = row->data;
+    return read;
+  });
+  if (buffer == InvalidBuffer) {
+    return std::nullopt;
+  }
+  pins_.push_back(buffer);
+  return Pinned{data, buffer, std::exchange(hint.buffer, buffer) == buffer};
+}
+
+PageHint HeapPageStore::look_up(int64_t segment, uint32_t page) {
+  BackingScan scan(blocks_, strict_snapshot_ != nullptr ? strict_snapshot_ : SnapshotAny);
+  scan.seek({segment, segment}, {page, page});
+  const PageHint hint = scan.next() ? hint_of(scan.tuple()->t_self) : PageHint{};
+  scan.end();
+  return hint;
+}
+
+PageStore::Pinned HeapPageStore::pin(int64_t segment, uint32_t page, PageHint& hint) {
+  poll();
+  std::optional<Pinned> pinned;
+  if (strict_snapshot_ == nullptr) {
+    pinned = pin_at(segment, page, hint);
+  }
+  if (!pinned) {
+    hint = look_up(segment, page);
+    pinned = pin_at(segment, page, hint);
+  }
+  if (!pinned) {
+    throw Error(Error::Kind::kCorrupt, "page " + std::to_string(page) + " of segment " +
+                                           std::to_string(segment) + " is missing");
+  }
+  return *pinned;
+}
+
+void HeapPageStore::unpin(int pin) {
+  *std::ranges::find(pins_, pin) = pins_.back();
+  pins_.pop_back();
+  call([&] { ReleaseBuffer(pin); });
+}
+
+void HeapPageStore::unpin_all() {
+  while (!pins_.empty()) {
+    unpin(pins_.back());
+  }
+}
+
+bool HeapPageStore::can_keep_pin() const {
+  // No more than a backend's share of a small buffer pool.
+  return pins_.size() <= kMaxPins && pins_.size() * MaxBackends <= static_cast<size_t>(NBuffers);
+}
+
+void HeapPageStore::prefetch(const PageHint& hint, size_t size) const {
+  if (!is_shared_buffer(hint.buffer)) {
+    return;
+  }
+  __builtin_prefetch(GetBufferDescriptor(hint.buffer - 1), 1);
+  const char* page = BufferBlocks + static_cast<size_t>(hint.buffer - 1) * BLCKSZ;
+  __builtin_prefetch(page);
+  // A page's first tuple ends where the page does. Its header and the block's come first.
+  constexpr size_t kTupleOverhead = 48;
+  if (hint.slot == FirstOffsetNumber && size + kTupleOverhead <= BLCKSZ) {
+    const char* tuple = page + BLCKSZ - size - kTupleOverhead;
+    for (size_t line = 0; line < 5; ++line) {
+      __builtin_prefetch(tuple + line * kCacheLine);
+    }
+  }
+}
+
+}  // namespace asof::pg

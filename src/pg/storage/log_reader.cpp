@@ -1,0 +1,300 @@
+#include "pg/storage/log_reader.h"
+
+#include "core/history/log_record.h"
+#include "pg/workers/requests.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "access/xact.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+#include "storage/procarray.h"
+#include "utils/snapmgr.h"
+}
+
+namespace asof::pg {
+namespace {
+
+uint64_t own_changes = 0;
+
+// How a row of the log stands to a snapshot.
+struct Standing {
+  enum Kind { kCommitted, kOwn, kInFlight, kOwnFuture, kDeleted, kAborted };
+
+  Kind kind;
+  TransactionId writer;
+  bool deleted_by_writer;  // so nobody else will ever see it
+};
+
+// Calls PostgreSQL unguarded. The caller has the buffer locked.
+Standing::Kind classify(HeapTuple tuple, Buffer buffer, Snapshot snapshot) {
+  const bool visible = HeapTupleSatisfiesVisibility(tuple, snapshot, buffer);
+  const TransactionId xmin = HeapTupleHeaderGetXmin(tuple->t_data);
+  if (HeapTupleHeaderXminInvalid(tuple->t_data)) {
+    return Standing::kAborted;
+  }
+  if (!HeapTupleHeaderXminCommitted(tuple->t_data) && TransactionIdIsCurrentTransactionId(xmin)) {
+    if (visible) {
+      return Standing::kOwn;
+    }
+    return HeapTupleHeaderGetCmin(tuple->t_data) >= snapshot->curcid ? Standing::kOwnFuture
+                                                                     : Standing::kDeleted;
+  }
+  if (visible) {
+    return Standing::kCommitted;
+  }
+  if (!XidInMVCCSnapshot(xmin, snapshot)) {
+    return Standing::kDeleted;
+  }
+  return TransactionIdIsInProgress(xmin) || TransactionIdDidCommit(xmin) ? Standing::kInFlight
+                                                                         : Standing::kAborted;
+}
+
+// Reads with SnapshotAny and tests visibility itself, to see writes in flight and to take predicate
+// locks only for queries.
+class LogReader {
+ public:
+  LogReader(Table& table, Snapshot snapshot, LogPurpose purpose)
+      : table_(table),
+        previous_(table.last_read),
+        snapshot_(snapshot),
+        purpose_(purpose),
+        log_(table.backing.log, AccessShareLock),
+        scan_(log_, SnapshotAny) {}
+
+  std::shared_ptr<const LogState> read() {
+    try {
+      if (purpose_ == LogPurpose::kQuery) {
+        call([heap = log_.heap(), this] { PredicateLockRelation(heap, snapshot_); });
+      }
+      read_manifest();
+      std::for_each(state_->manifest->open.rbegin(), state_->manifest->open.rend(),
+                    [&](Interval open) { read_writes(open); });
+      assemble();
+    } catch (const Error&) {
+      close();  // asof.verify goes on after damage
+      throw;
+    }
+    close();
+    return state_;
+  }
+
+ private:
+  void close() {
+    scan_.end();
+    log_.close();
+  }
+
+  Standing standing_of_row() {
+    return call([heap = log_.heap(), this] {
+      HeapTuple tuple = scan_.tuple();
+      LockBuffer(scan_.buffer(), BUFFER_LOCK_SHARE);
+      const Standing standing{
+          classify(tuple, scan_.buffer(), snapshot_), HeapTupleHeaderGetXmin(tuple->t_data),
+          (tuple->t_data->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_LOCK_ONLY)) == 0 &&
+              HeapTupleHeaderGetRawXmax(tuple->t_data) == HeapTupleHeaderGetRawXmin(tuple->t_data)};
+      if (purpose_ == LogPurpose::kQuery && standing.kind == Standing::kInFlight) {
+        HeapCheckForSerializableConflictOut(false, heap, tuple, scan_.buffer(), snapshot_);
+      }
+      LockBuffer(scan_.buffer(), BUFFER_LOCK_UNLOCK);
+      return standing;
+    });
+  }
+
+  std::string whole_record(const BackingRow& first) {
+    std::string record(first.data);
+    const uint64_t size = RecordHeader::of(first.data).size;
+    if (record.size() < size) {
+      BackingScan rest(log_, SnapshotAny);
+      rest.seek({first.id, first.id}, {1, INT32_MAX});
+      int32_t expected = 1;
+      while (const std::optional<BackingRow> row = rest.next()) {
+        if (row->page == expected) {
+          record.append(row->data);
+          ++expected;
+        }
+      }
+      rest.end();
+    }
+    return record;
+  }
+
+  std::shared_ptr<Segment> known_segment(int64_t sequence, uint64_t nonce) const {
+    if (!previous_) {
+      return nullptr;
+    }
+    const auto found =
+        std::ranges::lower_bound(previous_->entries, sequence, {}, &LogState::Entry::sequence);
+    const bool known = found != previous_->entries.end() && found->sequence == sequence &&
+                       found->segment && found->segment->descriptor().nonce == nonce;
+    return known ? found->segment : nullptr;
+  }
+
+  std::shared_ptr<Segment> new_segment(Bytes descriptor) const {
+    return std::make_shared<Segment>(Descriptor::decode(descriptor), table_.definition.layout);
+  }
+
+  std::shared_ptr<const LoadedManifest> load_manifest(const BackingRow& row) {
+    const uint64_t nonce = RecordHeader::of(row.data).nonce;
+    require_sound(row.id < 0 && row.id > kLowest + 1, "a manifest's number is out of range");
+    if (previous_ && previous_->manifest->generation == -row.id &&
+        previous_->manifest->nonce == nonce) {
+      return previous_->manifest;
+    }
+    const std::string record = whole_record(row);
+    const Manifest stored = decode_manifest(record);
+    auto manifest =
+        std::make_shared<LoadedManifest>(LoadedManifest{-row.id, nonce, stored.open, {}});
+    for (const Bytes descriptor : stored.segments) {
+      const SegmentSummary summary = Descriptor::summary_of(descriptor);
+      const std::shared_ptr<Segment> known = known_segment(summary.last_write, summary.nonce);
+      manifest->segments.push_back(known ? known : new_segment(descriptor));
+    }
+    return manifest;
+  }
+
+  void read_manifest() {
+    scan_.seek({kLowest, -1}, {0, 0});
+    while (const std::optional<BackingRow> row = scan_.next()) {
+      const Standing::Kind kind = standing_of_row().kind;
+      if (kind == Standing::kCommitted || kind == Standing::kOwn) {
+        state_->manifest = load_manifest(*row);
+        return;
+      }
+      state_->has_newer_manifest |= kind == Standing::kInFlight;
+    }
+    static const auto kNone = std::make_shared<const LoadedManifest>();
+    state_->manifest = kNone;
+  }
+
+  std::shared_ptr<Segment> segment_of(const BackingRow& row) {
+    std::shared_ptr<Segment> segment = known_segment(row.id, RecordHeader::of(row.data).nonce);
+    if (!segment) {
+      segment = new_segment(decode_write(whole_record(row)));
+      require_sound(segment->descriptor().last_write == row.id && row.id < kHighest,
+                    "a write is not under its number");
+    }
+    return segment;
+  }
+
+  // Returns whether the write is listed.
+  bool add_in_flight(const BackingRow& row, const Standing& standing, bool adjoins_next) {
+    // For uniqueness even that counts: a compaction may have moved its rows to an unseen manifest.
+    if (standing.deleted_by_writer && purpose_ != LogPurpose::kUniqueness) {
+      return false;
+    }
+    std::shared_ptr<Segment> segment;
+    try {
+      segment = purpose_ == LogPurpose::kUniqueness ? segment_of(row) : nullptr;
+    } catch (const Error&) {
+      if (!has_aborted(standing.writer)) {
+        throw;
+      }
+      return false;
+    }
+    writes_.push_back(
+        {row.id, LogState::Status::kInFlight, std::move(segment), standing.writer, adjoins_next});
+    return true;
+  }
+
+  // Newest first, so that a write is met before those that it replaced.
+  void read_writes(Interval open) {
+    scan_.seek(open, {0, 0});
+    bool after_in_flight = false;
+    while (const std::optional<BackingRow> row = scan_.next(BackwardScanDirection)) {
+      const Standing standing = standing_of_row();
+      state_->next_sequence = std::max(state_->next_sequence, std::min(row->id, kHighest - 1) + 1);
+      if (standing.kind == Standing::kCommitted || standing.kind == Standing::kOwn) {
+        writes_.push_back({row->id,
+                           standing.kind == Standing::kOwn ? LogState::Status::kOwn
+                                                           : LogState::Status::kCommitted,
+                           segment_of(*row)});
+      }
+      after_in_flight =
+          standing.kind == Standing::kInFlight && add_in_flight(*row, standing, after_in_flight);
+      state_->clutter += after_in_flight ? 0 : 1;
+
+      // A merge must not jump: if a savepoint takes this write back, those it replaced return.
+      if (purpose_ != LogPurpose::kMerge && standing.kind <= Standing::kInFlight) {
+        const int64_t from = RecordHeader::of(row->data).replaces_from;
+        if (0 < from && from < row->id) {
+          if (from <= open.min) {
+            return;
+          }
+          scan_.seek({open.min, from - 1}, {0, 0});
+        }
+      }
+    }
+  }
+
+  void assemble() {
+    std::vector<LogState::Entry>& entries = state_->entries;
+    entries.reserve(state_->manifest->segments.size() + writes_.size());
+    for (const std::shared_ptr<Segment>& segment : state_->manifest->segments) {
+      const int64_t sequence = segment->descriptor().last_write;
+      for (; !writes_.empty() && writes_.back().sequence < sequence; writes_.pop_back()) {
+        entries.push_back(std::move(writes_.back()));
+      }
+      entries.push_back({sequence, LogState::Status::kInManifest, segment});
+    }
+    std::move(writes_.rbegin(), writes_.rend(), std::back_inserter(entries));
+    for (const LogState::Entry& entry : entries) {
+      if (entry.status != LogState::Status::kInFlight) {
+        state_->view.add(entry.segment);
+      }
+    }
+    state_->next_sequence = std::max(state_->next_sequence, state_->manifest->open.back().min);
+  }
+
+  const Table& table_;
+  const std::shared_ptr<const LogState> previous_;
+  Snapshot snapshot_;
+  const LogPurpose purpose_;
+  BackingHeap log_;
+  BackingScan scan_;
+  std::shared_ptr<LogState> state_ = std::make_shared<LogState>();
+  std::vector<LogState::Entry> writes_;  // newest first
+};
+
+// Equal for snapshots that see the same rows of a log.
+void name_snapshot(Snapshot snapshot, LogPurpose purpose, std::string& name) {
+  // A serializable query must itself have read the log, in this transaction.
+  const bool needs_own_reading = purpose == LogPurpose::kQuery && IsolationIsSerializable();
+  name.clear();
+  append(name,
+         std::array<uint64_t, 4>{
+             own_changes, uint64_t{snapshot->xmin} << 32 | snapshot->xmax,
+             uint64_t{GetTopTransactionIdIfAny()} << 32 | snapshot->curcid,
+             snapshot->xcnt * 4 + (needs_own_reading ? 2 : 0) + (snapshot->suboverflowed ? 1 : 0)});
+  name.append(reinterpret_cast<const char*>(snapshot->xip), snapshot->xcnt * sizeof(TransactionId));
+  name.append(reinterpret_cast<const char*>(snapshot->subxip),
+              snapshot->subxcnt * sizeof(TransactionId));
+}
+
+}  // namespace
+
+std::shared_ptr<const LogState> read_log(Table& table, Snapshot snapshot, LogPurpose purpose) {
+  table.last_snapshot.clear();
+  return table.last_read = LogReader(table, snapshot, purpose).read();
+}
+
+std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
+                                                LogPurpose purpose) {
+  static std::string name;
+  name_snapshot(snapshot, purpose, name);
+  if (name != table.last_snapshot) {
+    if (read_log(table, snapshot, purpose)->is_merge_due()) {
+      request_merge(table.relid);
+    }
+    table.last_snapshot = name;
+  }
+  return table.last_read;
+}
+
+void forget_cached_logs() { ++own_changes; }
+
+bool has_aborted(TransactionId xid) {
+  return call([&] { return !TransactionIdIsInProgress(xid) && !TransactionIdDidCommit(xid); });
+}
+
+}  // namespace asof::pg

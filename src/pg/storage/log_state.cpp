@@ -1,0 +1,19 @@
+#include "pg/storage/log_state.h"
+
+namespace asof::pg {
+
+std::vector<MergeCandidate> LogState::merge_candidates() const {
+  std::vector<MergeCandidate> candidates;
+  candidates.reserve(view.size());
+  bool joins = false;
+  for (const Entry& entry : entries) {
+    // Merging across a write in flight would change which of two copies of a row wins.
+    if (entry.status != Status::kInFlight) {
+      candidates.push_back({entry.segment->descriptor().bytes(), joins});
+    }
+    joins = entry.status != Status::kInFlight;
+  }
+  return candidates;
+}
+
+}  // namespace asof::pg

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/history/merge_policy.h"
+#include "core/history/view.h"
+#include "pg/boundary/boundary.h"
+
+namespace asof::pg {
+
+// A manifest, read.
+struct LoadedManifest {
+  int64_t generation = 0;  // 0 stands for none
+  uint64_t nonce = 0;
+  std::vector<Interval> open = {{1, kHighest}};
+  std::vector<std::shared_ptr<Segment>> segments;
+};
+
+// A table's log under one snapshot.
+struct LogState {
+  enum class Status {
+    kInManifest,
+    kCommitted,
+    kOwn,
+    kInFlight,  // another transaction's, which the snapshot does not see and which has not aborted
+  };
+
+  struct Entry {
+    int64_t sequence;
+    Status status;
+    std::shared_ptr<Segment> segment;  // may be null in flight
+    TransactionId writer = InvalidTransactionId;
+    // In flight: the log's next row is in flight too.
+    bool adjoins_next = false;
+  };
+
+  std::shared_ptr<const LoadedManifest> manifest;
+  std::vector<Entry> entries;  // by sequence
+  View view;                   // those not in flight
+  int64_t next_sequence = 1;   // above every one seen
+  // Rows of the log that a new manifest would spare readers.
+  size_t clutter = 0;
+  bool has_newer_manifest = false;
+
+  bool is_cluttered() const { return clutter >= 16; }
+  // For each entry of the view.
+  std::vector<MergeCandidate> merge_candidates() const;
+  bool is_merge_due() const { return is_cluttered() || plan_merge(merge_candidates()); }
+  // Whether writers outpace merging.
+  bool is_merging_behind() const { return view.size() > 8 * kMaxMergeInputs; }
+};
+
+}  // namespace asof::pg

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/history/output.h"
+#include "pg/schema/definition.h"
+
+namespace asof::pg {
+
+// Turns the core's rows into Datums, for some columns, and keeps a batch of them.
+class RowBatch final : public RowSink {
+ public:
+  // `columns` is sorted.
+  RowBatch(const Definition& definition, std::span<const AttrNumber> columns);
+  // For every column.
+  explicit RowBatch(const Definition& definition);
+
+  const Projection& projection() const { return projection_; }
+
+  void add(const Row& row) override;
+  void set_validities(std::span<const Validity> validities) override;
+
+  size_t size() const { return size_; }
+  void clear() {
+    size_ = 0;
+    arena_.reset();
+  }
+  // Sets the chosen columns of a tuple. The values last until clear().
+  void copy_row(size_t row, Datum* values, bool* nulls) const {
+    const NullableDatum* fields = &fields_[row * width_];
+    for (const Target& target : targets_) {
+      values[target.attribute] = fields[target.field].value;
+      nulls[target.attribute] = fields[target.field].isnull;
+    }
+  }
+
+ private:
+  // A row's fields: these, then its cells, then the key's parts if any is wanted.
+  enum Field : uint32_t { kCheckpoint, kVersion, kValid, kFirstCell };
+
+  struct Target {
+    uint32_t field;
+    uint32_t attribute;
+  };
+
+  const Definition& definition_;
+  Projection projection_;
+  std::vector<Target> targets_;
+  std::vector<Datum> key_parts_;
+  size_t width_ = 0;
+  size_t size_ = 0;
+  std::vector<NullableDatum> fields_;
+  Arena arena_;
+};
+
+}  // namespace asof::pg

@@ -1,0 +1,120 @@
+#include "pg/storage/transaction.h"
+
+#include <map>
+
+#include "pg/storage/merger.h"
+#include "pg/storage/writer.h"
+#include "pg/workers/requests.h"
+
+extern "C" {
+#include "access/relation.h"
+#include "access/xact.h"
+#include "storage/lmgr.h"
+#include "utils/snapmgr.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// A commit should not wait for ever behind other writers' segments.
+constexpr int kMaxMergesAtCommit = 8;
+
+struct Written {
+  size_t writes = 0;
+  bool merge_due = false;
+  bool merging_behind = false;
+};
+
+std::map<Oid, Written> written_tables;
+
+void help_merging(Oid relid) {
+  // The table may have been dropped, or its lock lost with a savepoint.
+  Relation relation = call([&] {
+    return ConditionalLockRelationOid(relid, AccessShareLock) ? try_relation_open(relid, NoLock)
+                                                              : nullptr;
+  });
+  if (relation == nullptr) {
+    return;
+  }
+  call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
+  const std::shared_ptr<Table> table = open_table(relation);
+  HeapPageStore store(*table, RowExclusiveLock);
+  Merger merger(*table, store);
+  for (int merges = 0; merges < kMaxMergesAtCommit && merger.plan(false); ++merges) {
+    merger.run();
+  }
+  store.close();
+  call([&] {
+    PopActiveSnapshot();
+    relation_close(relation, NoLock);
+  });
+}
+
+void on_transaction_event(XactEvent event, void* /*argument*/) {
+  switch (event) {
+    case XACT_EVENT_PRE_COMMIT:
+      for (const auto& [relid, written] : written_tables) {
+        if (written.merge_due && (!ensure_merge_worker() || written.merging_behind) &&
+            !XactReadOnly) {
+          help_merging(relid);
+        }
+      }
+      return;
+    case XACT_EVENT_COMMIT:
+      for (const auto& [relid, written] : written_tables) {
+        if (written.merge_due) {
+          request_merge(relid);
+        }
+      }
+      break;
+    case XACT_EVENT_ABORT:
+    case XACT_EVENT_PREPARE:
+      break;
+    default:
+      return;
+  }
+  written_tables.clear();
+  Writer::end_transaction();
+  if (IsolationIsSerializable()) {
+    forget_cached_logs();
+  }
+}
+
+void on_subtransaction_event(SubXactEvent event, SubTransactionId /*ending*/,
+                             SubTransactionId /*parent*/, void* /*argument*/) {
+  if (event == SUBXACT_EVENT_ABORT_SUB) {
+    forget_cached_logs();
+  }
+  if (event == SUBXACT_EVENT_ABORT_SUB || event == SUBXACT_EVENT_COMMIT_SUB) {
+    Writer::end_subtransaction(event == SUBXACT_EVENT_COMMIT_SUB);
+  }
+}
+
+}  // namespace
+
+void watch_transactions() {
+  RegisterXactCallback(Shim<on_transaction_event>::run, nullptr);
+  RegisterSubXactCallback(Shim<on_subtransaction_event>::run, nullptr);
+}
+
+void note_write(Oid relid, const LogState& before, const Descriptor& written) {
+  Written& table = written_tables[relid];
+  ++table.writes;
+  table.merging_behind = before.is_merging_behind();
+  if (!table.merge_due) {
+    // As it will be once the writes in flight have committed. Their sizes are a guess.
+    std::vector<MergeCandidate> candidates;
+    for (const LogState::Entry& entry : before.entries) {
+      candidates.push_back({(entry.segment ? entry.segment->descriptor() : written).bytes(), true});
+    }
+    candidates.push_back({written.bytes(), true});
+    table.merge_due = before.is_cluttered() || plan_merge(candidates).has_value();
+  }
+}
+
+size_t writes_in_transaction(Oid relid) {
+  const auto found = written_tables.find(relid);
+  return found != written_tables.end() ? found->second.writes : 0;
+}
+
+}  // namespace asof::pg

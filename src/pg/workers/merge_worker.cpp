@@ -1,0 +1,247 @@
+// A background worker that merges the tables of one database, and exits when it has been idle.
+#include <chrono>
+#include <map>
+
+#include "pg/storage/merger.h"
+#include "pg/workers/requests.h"
+#include "pg/workers/vacuum.h"
+
+extern "C" {
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_database_d.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "storage/latch.h"
+#include "storage/lmgr.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+PGDLLEXPORT void asof_merge_worker_main(Datum ticket);
+}
+
+namespace asof::pg {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+// Writes that arrive during a pause share one merge and one manifest.
+constexpr milliseconds kPause{5};
+constexpr milliseconds kIdleTimeout{1000};
+constexpr milliseconds kWaiterCheckInterval{50};
+constexpr int64_t kLongMergeBytes = int64_t{16} << 20;
+constexpr int kMaxMergesPerRequest = 4;
+// A vacuum reads the whole index, so it waits for a share of the table to be freed.
+constexpr int64_t kMinVacuumBytes = int64_t{4} << 20;
+constexpr int64_t kVacuumShare = 16;
+constexpr int64_t kIdleVacuumShare = 256;
+
+struct GiveWay : std::exception {};
+
+// The next three call PostgreSQL unguarded.
+
+// Whether a conflicting lock is held or awaited. LockHasWaiters() cannot tell for a fast-path lock,
+// so this asks as a newcomer would, in a mode that the worker does not hold.
+bool is_contended(const LOCKTAG& tag, LOCKMODE mode) {
+  if (LockAcquire(&tag, mode, false, true) == LOCKACQUIRE_NOT_AVAIL) {
+    return true;
+  }
+  LockRelease(&tag, mode, false);
+  return false;
+}
+
+bool is_relation_wanted(Oid relid) {
+  LOCKTAG tag;
+  SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+  return is_contended(tag, RowShareLock);
+}
+
+// DROP DATABASE and its kin lock it, then wait for other sessions to leave.
+bool is_database_wanted() {
+  LOCKTAG tag;
+  SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
+  return is_contended(tag, RowExclusiveLock);
+}
+
+// Abandons the merge when someone waits to drop, truncate or alter what it has locked.
+class YieldingStore final : public HeapPageStore {
+ public:
+  explicit YieldingStore(const Table& table)
+      : HeapPageStore(table, RowExclusiveLock),
+        locked_{table.relid, table.backing.log.heap, table.backing.blocks.heap} {}
+
+  void poll() override {
+    HeapPageStore::poll();
+    if (Clock::now() < next_check_) {
+      return;
+    }
+    next_check_ = Clock::now() + kWaiterCheckInterval;
+    if (call([&] {
+          return is_database_wanted() || std::ranges::any_of(locked_, is_relation_wanted);
+        })) {
+      throw GiveWay();
+    }
+  }
+
+ private:
+  std::array<Oid, 3> locked_;
+  Clock::time_point next_check_ = Clock::now() + kWaiterCheckInterval;
+};
+
+class MergeWorker {
+ public:
+  explicit MergeWorker(WorkerSlot slot) : slot_(slot) {}
+
+  void run() {
+    for (Clock::time_point last_work = Clock::now();;) {
+      if (const Oid relid = slot_.next_request(); OidIsValid(relid)) {
+        serve(relid);
+        last_work = Clock::now();
+      } else if (Clock::now() - last_work > kIdleTimeout) {
+        vacuum_when_idle();
+        if (slot_.try_retire()) {
+          return;
+        }
+      }
+      pause();
+    }
+  }
+
+ private:
+  struct Garbage {
+    Backing backing;
+    int64_t since_vacuum = 0;
+    int64_t since_truncation = 0;
+    int64_t table_bytes = 0;
+  };
+
+  static void pause() {
+    call([] {
+      pgstat_report_activity(STATE_IDLE, nullptr);
+      pgstat_report_stat(false);
+      WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, kPause.count(),
+                PG_WAIT_EXTENSION);
+      ResetLatch(MyLatch);
+      CHECK_FOR_INTERRUPTS();
+    });
+  }
+
+  void serve(Oid relid) {
+    int merges = 0;
+    while (merges < kMaxMergesPerRequest && merge_in_transaction(relid)) {
+      ++merges;
+    }
+    if (merges == kMaxMergesPerRequest) {
+      request_merge(relid);  // after the other tables
+    }
+    const auto found = garbage_.find(relid);
+    if (found == garbage_.end()) {
+      return;
+    }
+    Garbage& garbage = found->second;
+    if (garbage.since_vacuum >= std::max(kMinVacuumBytes, garbage.table_bytes / kVacuumShare)) {
+      if (garbage.since_vacuum >= kLongMergeBytes) {
+        slot_.become_busy();
+      }
+      // Truncating would wait for a pause in the queries.
+      vacuum_backing(garbage.backing, false);
+      garbage.since_vacuum = 0;
+    }
+  }
+
+  void vacuum_when_idle() {
+    for (const auto& [relid, garbage] : std::exchange(garbage_, {})) {
+      if (garbage.since_truncation >=
+          std::max(kMinVacuumBytes / 4, garbage.table_bytes / kIdleVacuumShare)) {
+        slot_.become_busy();
+        vacuum_backing(garbage.backing, true);
+      }
+    }
+  }
+
+  // Returns whether more may be due.
+  bool merge_in_transaction(Oid relid) {
+    Relation relation = call([&] {
+      SetCurrentStatementStartTimestamp();
+      StartTransactionCommand();
+      PushActiveSnapshot(GetTransactionSnapshot());
+      return !is_database_wanted() && ConditionalLockRelationOid(relid, AccessShareLock)
+                 ? try_relation_open(relid, NoLock)
+                 : nullptr;
+    });
+    bool more = false;
+    try {
+      more = relation != nullptr && is_history_table(relid) && merge(relation);
+    } catch (const GiveWay&) {
+      call([] { AbortCurrentTransaction(); });
+      return false;
+    }
+    call([&] {
+      if (relation != nullptr) {
+        relation_close(relation, NoLock);
+      }
+      PopActiveSnapshot();
+      CommitTransactionCommand();
+    });
+    return more;
+  }
+
+  bool merge(Relation relation) {
+    const TableContext context(RelationGetRelid(relation));
+    const std::shared_ptr<Table> table = open_table(relation);
+    YieldingStore store(*table);
+    Merger merger(*table, store);
+    if (!merger.plan(true)) {
+      return false;
+    }
+    const std::string activity = std::string("merging ") + RelationGetRelationName(relation);
+    call([&] { pgstat_report_activity(STATE_RUNNING, activity.c_str()); });
+    if (merger.planned_bytes() >= kLongMergeBytes) {
+      slot_.become_busy();
+    }
+    merger.run();
+    store.close();
+
+    Garbage& garbage = garbage_[table->relid];
+    garbage.backing = table->backing;
+    garbage.since_vacuum += merger.freed_bytes();
+    garbage.since_truncation += merger.freed_bytes();
+    garbage.table_bytes = disk_bytes(table->backing);
+    return true;
+  }
+
+  WorkerSlot slot_;
+  std::map<Oid, Garbage> garbage_;
+};
+
+void run_worker(Datum ticket) {
+  call([] {
+    pqsignal(SIGTERM, die);
+    BackgroundWorkerUnblockSignals();
+  });
+  const std::optional<WorkerSlot> slot = WorkerSlot::attach(ticket);
+  if (!slot) {
+    return;
+  }
+  const Oid database = slot->database();
+  call([&] {
+    BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+    // A merge that a crash undoes is simply done again.
+    for (const auto& [name, value] : {std::pair("synchronous_commit", "off"),
+                                      {"default_transaction_isolation", "read committed"},
+                                      {"default_transaction_read_only", "off"},
+                                      {"lock_timeout", "0"},
+                                      {"search_path", ""}}) {
+      SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+    }
+  });
+  MergeWorker(*slot).run();
+}
+
+}  // namespace
+}  // namespace asof::pg
+
+void asof_merge_worker_main(Datum ticket) { asof::pg::Shim<asof::pg::run_worker>::run(ticket); }
