@@ -48,7 +48,8 @@ SQL
     # If two writers both won, the model would hold both payloads.
     race => <<'SQL',
 BEGIN;
-CALL race(-1, (SELECT last_value / 20 % 100 FROM tickets), random()::text);
+SELECT last_value / 20 % 100 AS cp FROM tickets \gset
+CALL race(-1, :cp, random()::text);
 SELECT check_key(-1);
 COMMIT;
 SQL

@@ -30,8 +30,8 @@ ANALYZE changes;
 
 DO $$
 BEGIN
-  FOR first IN 1..(SELECT max(cp) FROM changes) BY 5 LOOP
-    INSERT INTO files (path, cp, blob) SELECT * FROM changes WHERE cp BETWEEN first AND first + 4;
+  FOR low IN 1..(SELECT max(cp) FROM changes) BY 5 LOOP
+    INSERT INTO files (path, cp, blob) SELECT * FROM changes WHERE cp BETWEEN low AND low + 4;
     COMMIT;
   END LOOP;
 END $$;
