@@ -16,6 +16,8 @@ static_assert(std::endian::native == std::endian::little, "stored formats are li
 
 using Bytes = std::string_view;
 
+constexpr size_t kCacheLine = 64;
+
 template <class T>
 T load(const char* from) {
   T value;

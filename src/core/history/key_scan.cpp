@@ -13,7 +13,8 @@ constexpr size_t kMaxStoredRound = 1024;
 
 void KeyScan::start(Bytes key, const Selection& selection) {
   key_ = key;
-  hash_ = hash_bytes(key);
+  hash_ = KeyHash(key);
+  view_.prefetch_filters(store_, key, hash_, selection.window);
   selection_ = selection;
   round_size_ = 0;
   done_through_.reset();
@@ -40,16 +41,15 @@ bool KeyScan::may_hold_wanted(const Window& bounds) const {
 
 void KeyScan::visit(size_t rank, IndexNode& node) {
   Segment& segment = *view_[rank].segment;
-  if (node.level() == 0 && view_.is_worth_filtering(rank) &&
-      !segment.filter(store_, node).may_contain(hash_)) {
-    return;
-  }
+  node.prefetch();
   const std::shared_ptr<IndexNode> kept = node.shared_from_this();
   NodeCache::instance().trim();
 
   const Interval checkpoints = selection_.window.checkpoints;
   const uint32_t last = node.slot_for(key_, {checkpoints.max, kHighest});
-  const bool spans_children = last > 0 && node.fence_key(last) == key_;
+  node.prefetch_child(last);
+  const bool spans_children =
+      node.child(last).fence_stamp != kFirstStamp && node.fence_key(last) == key_;
   const uint32_t first = spans_children ? node.slot_for(key_, {checkpoints.min, kLowest}) : last;
   for (uint32_t i = 0; first + i <= last; ++i) {
     const uint32_t slot = selection_.backward ? last - i : first + i;
@@ -79,9 +79,6 @@ void KeyScan::visit_block(size_t rank, BlockRef place) {
   const Window& window = selection_.window;
   RowSpan rows = block.rows_of(key);
   block.prefetch_row(rows.end - 1);
-  if (const std::vector<uint32_t>& columns = output_.projection().columns; !columns.empty()) {
-    segment.prefetch_code(block, columns.front(), rows.end - 1);
-  }
   if (window.checkpoints.max < kHighest) {
     rows.end = block.first_above(rows, {window.checkpoints.max, kHighest});
   }
@@ -124,7 +121,7 @@ void KeyScan::select() {
   cutoff_.reset();
   for (size_t i = 0; i < view_.size(); ++i) {
     const size_t rank = selection_.backward ? view_.size() - 1 - i : i;
-    if (may_hold_wanted(view_[rank].window)) {
+    if (may_hold_wanted(view_[rank].window) && view_.may_contain(store_, rank, key_, hash_, true)) {
       visit(rank, view_[rank].segment->root(store_));
     }
   }

@@ -48,7 +48,7 @@ class KeyScan {
   Output& output_;
 
   Bytes key_;
-  uint64_t hash_ = 0;
+  KeyHash hash_;
   Selection selection_;
   size_t round_size_ = 0;
   std::optional<Place> done_through_;

@@ -20,7 +20,7 @@ Window window_for(Seek seek, Stamp bound) {
 void Lookup::find(std::span<Probe> probes, Seek seek) {
   for (Probe& probe : probes) {
     probe.segment = nullptr;
-    probe.hash_ = hash_bytes(probe.key);
+    probe.hash_ = KeyHash(probe.key);
   }
   find_missing(probes, seek);
 }
@@ -33,6 +33,7 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
     if (probe.segment == nullptr) {
       probe.visited_ = 0;
       probe.window_ = window_for(seek, probe.bound);
+      view_.prefetch_filters(store_, probe.key, probe.hash_, probe.window_);
       active.add(&probe);
     }
   }
@@ -43,54 +44,36 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
 
 // Takes each probe to its next segment that may have a better answer; returns those that have one.
 // Segments usually follow each other in time, so starting at the near end rules most out by bounds.
-Lookup::Group Lookup::choose_segments(Group waiting) {
+Lookup::Group Lookup::choose_segments(const Group& waiting) {
   Group chosen;
-  size_t first = view_.size();
-  Window reach = Window::none();
-  for (const Probe* probe : waiting) {
-    first = std::min(first, probe->visited_);
-    reach.include(probe->window_);
-  }
-  for (size_t turn = first; turn < view_.size() && !waiting.empty(); ++turn) {
-    const size_t rank = seek_ == Seek::kCeiling ? turn : view_.size() - 1 - turn;
-    const View::Member& member = view_[rank];
-    if (!reach.overlaps(member.window)) {
-      continue;
-    }
-    Segment& segment = *member.segment;
-    const bool filtered = seek_ == Seek::kExact || view_.is_worth_filtering(rank);
-    Group testing;
-    Group passed_over;
-    for (Probe* probe : waiting) {
-      const bool eligible = probe->visited_ <= turn && probe->window_.overlaps(member.window);
-      testing.add_if(eligible, probe);
-      passed_over.add_if(!eligible, probe);
-    }
-    for (Probe* probe : testing) {
-      probe->place_.zone = &segment.zone_for(store_, probe->key, probe->bound);
-      if (filtered) {
-        segment.filter(store_, *probe->place_.zone).prefetch(probe->hash_);
+  const size_t segments = view_.size();
+  for (Probe* probe : waiting) {
+    const Window window = probe->window_;
+    for (size_t turn = probe->visited_; turn < segments; ++turn) {
+      const size_t rank = seek_ == Seek::kCeiling ? turn : segments - 1 - turn;
+      if (window.overlaps(view_[rank].window) &&
+          view_.may_contain(store_, rank, probe->key, probe->hash_, seek_ != Seek::kExact)) {
+        probe->visited_ = turn + 1;
+        probe->rank_ = rank;
+        chosen.add(probe);
+        break;
       }
     }
-    for (Probe* probe : testing) {
-      const bool likely =
-          !filtered || segment.filter(store_, *probe->place_.zone).may_contain(probe->hash_);
-      probe->visited_ = turn + 1;
-      probe->rank_ = rank;
-      chosen.add_if(likely, probe);
-      passed_over.add_if(!likely, probe);
-    }
-    waiting = passed_over;
   }
   return chosen;
 }
 
 void Lookup::search(const Group& chosen) {
   for (Probe* probe : chosen) {
+    probe->place_.zone = &view_[probe->rank_].segment->zone_for(store_, probe->key, probe->bound);
+  }
+  for (Probe* probe : chosen) {
+    probe->search_ = probe->place_.zone->begin_search(probe->key);
+  }
+  for (Probe* probe : chosen) {
     BlockRef& place = probe->place_;
-    place.slot = place.zone->slot_for(probe->key, probe->bound);
-    __builtin_prefetch(&place.zone->child(place.slot).extent);
-    __builtin_prefetch(&place.zone->child(place.slot).end_row - sizeof(Child) / sizeof(int64_t));
+    place.slot = place.zone->finish_search(probe->search_, probe->key, probe->bound);
+    place.zone->prefetch_child(place.slot);
   }
   for (const Probe* probe : chosen) {
     const Extent& extent = probe->place_.zone->child(probe->place_.slot).extent;

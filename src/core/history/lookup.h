@@ -33,11 +33,12 @@ class Probe {
 
   HeldBlock& spare() { return blocks_[1 - answer_]; }
 
-  uint64_t hash_ = 0;
+  KeyHash hash_;
   Window window_;  // where a better answer could be
   int64_t precedence_ = 0;
   size_t visited_ = 0;  // segments
   size_t rank_ = 0;     // of the segment being searched
+  IndexNode::Search search_{};
   BlockRef place_;
   uint32_t key_number_ = 0;
   size_t answer_ = 0;
@@ -59,20 +60,16 @@ class Lookup {
   class Group {
    public:
     void add(Probe* probe) { probes_[size_++] = probe; }
-    void add_if(bool condition, Probe* probe) {
-      probes_[size_] = probe;
-      size_ += condition ? 1 : 0;
-    }
     bool empty() const { return size_ == 0; }
     Probe* const* begin() const { return probes_.data(); }
     Probe* const* end() const { return probes_.data() + size_; }
 
    private:
-    std::array<Probe*, kGroupSize + 1> probes_;
+    std::array<Probe*, kGroupSize> probes_;
     size_t size_ = 0;
   };
 
-  Group choose_segments(Group waiting);
+  Group choose_segments(const Group& waiting);
   void search(const Group& chosen);
   void search_rows(Probe& probe);
 

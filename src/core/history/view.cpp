@@ -5,6 +5,9 @@
 namespace asof {
 namespace {
 
+// A filter this small stays in the CPU's cache while it is in use.
+constexpr int64_t kKeysOfCachedFilter = 8192;
+
 double share_of(Interval all, Interval wanted) {
   const auto length = [](Interval interval) {
     return static_cast<double>(interval.max) - static_cast<double>(interval.min) + 1;
@@ -16,7 +19,7 @@ double share_of(Interval all, Interval wanted) {
 
 void View::add(std::shared_ptr<Segment> segment) {
   const Descriptor& added = segment->descriptor();
-  members_.push_back({std::move(segment), added.window});
+  members_.push_back({std::move(segment), added.keys > kKeysOfCachedFilter, added.window});
   window_.include(added.window);
   has_restored_ |= (added.flags & kHasRestored) != 0;
   stored_rows_ += added.rows;
@@ -24,7 +27,8 @@ void View::add(std::shared_ptr<Segment> segment) {
   if (added.keys > members_[largest_].segment->descriptor().keys) {
     largest_ = members_.size() - 1;
   }
-  largest_dominates_ = 2 * members_[largest_].segment->descriptor().keys > stored_keys_;
+  dominant_ =
+      2 * members_[largest_].segment->descriptor().keys > stored_keys_ ? largest_ : SIZE_MAX;
   key_estimate_.reset();
 }
 

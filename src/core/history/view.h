@@ -17,6 +17,7 @@ class View {
  public:
   struct Member {
     std::shared_ptr<Segment> segment;
+    bool has_large_filter;
     Window window;  // the descriptor's, here so that ruling segments out reads one array
   };
 
@@ -32,9 +33,22 @@ class View {
   const Window& window() const { return window_; }
   bool has_restored() const { return has_restored_; }
 
-  // A wanted key is most likely in a segment that has most of them, and its filters are the
-  // largest.
-  bool is_worth_filtering(size_t rank) const { return rank != largest_ || !largest_dominates_; }
+  // Whether a segment could have the key. `expected` says that the table most likely does: it is
+  // then likely in a segment that has most of the keys, whose large filter is not worth loading.
+  bool may_contain(PageStore& store, size_t rank, Bytes key, const KeyHash& hash,
+                   bool expected) const {
+    return (expected && rank == dominant_) || members_[rank].segment->may_contain(store, key, hash);
+  }
+  // Prepares for may_contain() on the segments that overlap `window`.
+  void prefetch_filters(PageStore& store, Bytes key, const KeyHash& hash,
+                        const Window& window) const {
+    for (size_t rank = 0; rank < members_.size(); ++rank) {
+      if (members_[rank].has_large_filter && rank != dominant_ &&
+          window.overlaps(members_[rank].window)) {
+        members_[rank].segment->prefetch_filter(store, key, hash);
+      }
+    }
+  }
 
   int64_t bytes() const;
   // Counts a row once for each segment that has it.
@@ -50,7 +64,7 @@ class View {
   int64_t stored_rows_ = 0;
   int64_t stored_keys_ = 0;
   size_t largest_ = 0;
-  bool largest_dominates_ = false;
+  size_t dominant_ = SIZE_MAX;
   mutable std::optional<double> key_estimate_;
 };
 

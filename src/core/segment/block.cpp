@@ -26,7 +26,7 @@ uint32_t Block::key_of_row(uint32_t row) const {
   return first_where(1, keys_, [&](size_t key) { return row_bounds_[key] > row; }) - 1;
 }
 
-uint32_t Block::find_key(Bytes key, uint64_t hash, uint32_t tagged) const {
+uint32_t Block::find_key(Bytes key, const KeyHash& hash, uint32_t tagged) const {
   if (!key.starts_with(prefix())) {
     return keys_;
   }

@@ -93,13 +93,13 @@ class Block {
   }
 
   // The first key from `from` on that has this hash's tag, or keys().
-  uint32_t next_tagged(uint64_t hash, uint32_t from) const {
-    const void* found = std::memchr(tags() + from, tag_of(hash), keys_ - from);
+  uint32_t next_tagged(const KeyHash& hash, uint32_t from) const {
+    const void* found = std::memchr(tags() + from, hash.tag(), keys_ - from);
     return found != nullptr ? static_cast<const char*>(found) - tags() : keys_;
   }
   // The number of `key`, or keys(). `tagged` is next_tagged(hash, 0).
-  uint32_t find_key(Bytes key, uint64_t hash, uint32_t tagged) const;
-  uint32_t find_key(Bytes key, uint64_t hash) const {
+  uint32_t find_key(Bytes key, const KeyHash& hash, uint32_t tagged) const;
+  uint32_t find_key(Bytes key, const KeyHash& hash) const {
     return find_key(key, hash, next_tagged(hash, 0));
   }
   // The first key that is not below `key`, or keys().
@@ -152,6 +152,9 @@ class Block {
     checkpoints_.prefetch(row);
     versions_.prefetch(row);
     flags_.prefetch(row);
+    if (columns_ > 0) {
+      prefetch_code(0, row);
+    }
   }
   void prefetch_code(uint32_t column, uint32_t row) const {
     PackedArray(bytes_, column_header(column).values, rows_).prefetch(row);

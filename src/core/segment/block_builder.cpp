@@ -171,7 +171,7 @@ Bytes BlockBuilder::encode(uint8_t edges, int64_t next_checkpoint) {
   block.reserve(size_ + kArrayPadding);
   block.assign(sizeof header, '\0').append(first_key().substr(0, prefix_size_));
   for (const uint64_t hash : hashes_) {
-    block.push_back(tag_of(hash));
+    block.push_back(KeyHash(hash).tag());
   }
   const size_t columns_at = block.size();
   block.resize(columns_at + columns_.size() * sizeof(ColumnHeader));

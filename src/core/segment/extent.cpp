@@ -91,6 +91,16 @@ Bytes HeldExtent::hold(PageStore& store, const Descriptor& segment, Extent& exte
   return {copy_.data(), copy_.size()};
 }
 
+Extent page_of(const Extent& extent, uint32_t n) {
+  if (extent.page == Extent::kInlined) {
+    return extent;
+  }
+  // Stores put pages next to each other where they can.
+  return {extent.page + n,
+          static_cast<uint32_t>(std::min(kPageCapacity, extent.size - n * kPageCapacity)),
+          {.block = extent.hint.block + n, .slot = n == 0 ? extent.hint.slot : 1}};
+}
+
 std::vector<char> read_extent(PageStore& store, const Descriptor& segment, Extent extent) {
   if (extent.page == Extent::kInlined) {
     const Bytes bytes = inlined_bytes(segment, extent);
@@ -101,14 +111,12 @@ std::vector<char> read_extent(PageStore& store, const Descriptor& segment, Exten
                 "an extent lies outside its segment");
   std::vector<char> bytes;
   bytes.reserve(extent.size);
-  // Each page's hint is the one before's: stores write pages next to each other where they can.
-  for (uint32_t page = extent.page; bytes.size() < extent.size; ++page) {
-    extent.hint.buffer = 0;
-    const size_t size = std::min(kPageCapacity, extent.size - bytes.size());
-    const PageStore::Pinned pinned = pin_page(store, segment, page, size, extent.hint);
+  for (uint32_t n = 0; bytes.size() < extent.size; ++n) {
+    Extent part = page_of(extent, n);
+    const PageStore::Pinned pinned = pin_page(store, segment, part.page, part.size, part.hint);
     bytes.insert(bytes.end(), pinned.page.begin(), pinned.page.end());
     store.unpin(pinned.pin);
-    extent.hint = {.block = extent.hint.block + 1, .slot = 1};
+    extent.hint.block = part.hint.block - n;  // the rest most likely follow this one
   }
   return bytes;
 }

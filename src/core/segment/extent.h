@@ -30,6 +30,9 @@ class HeldExtent {
   bool pinned_ = false;
 };
 
+// The part of an extent that is on its nth page.
+Extent page_of(const Extent& extent, uint32_t n);
+
 // A copy of an extent's bytes.
 std::vector<char> read_extent(PageStore& store, const Descriptor& segment, Extent extent);
 

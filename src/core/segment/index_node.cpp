@@ -45,17 +45,24 @@ IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(&
 
   heads_.resize(size());
   if (size() > 1) {
-    prefix_size_ = common_prefix_size(fence_key(1), fence_key(size() - 1));
+    prefix_ = fence_key(1).substr(0, common_prefix_size(fence_key(1), fence_key(size() - 1)));
   }
   for (uint32_t slot = 1; slot < size(); ++slot) {
-    require_sound(fence_key(slot).size() >= prefix_size_, "an index node is out of order");
-    heads_[slot] = head_of(fence_key(slot).substr(prefix_size_));
+    require_sound(fence_key(slot).starts_with(prefix_), "an index node is out of order");
+    heads_[slot] = head_of(fence_key(slot).substr(prefix_.size()));
+  }
+  stride_ = (size() + kSamples - 1) / kSamples;
+  for (size_t slot = 0; slot < size(); slot += stride_) {
+    samples_[samples_size_++] = heads_[slot];
+  }
+  if (header_.filter.size > 0) {
+    filter_ = Filter(header_.filter.size);
   }
   loaded_.resize(level() > 0 ? size() : 0);
 
   std::list<IndexNode*>& clock = NodeCache::instance().clock_;
   place_ = clock.insert(clock.end(), this);
-  account(sizeof(IndexNode) + stored.size() + heads_.size() * sizeof(uint64_t) +
+  account(sizeof(IndexNode) + stored.size() + prefix_.size() + heads_.size() * sizeof(uint64_t) +
           loaded_.size() * sizeof(std::shared_ptr<IndexNode>));
 }
 

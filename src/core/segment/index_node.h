@@ -1,9 +1,12 @@
-// A segment's index is a tree of nodes. A node at level 0, a zone, lists blocks and has a filter of
-// their keys; a higher one lists nodes. A node is stored as
+// A segment's index is a tree of nodes. A node at level 0, a zone, lists blocks, and a higher one
+// lists nodes. A node at level 1, or a zone that is the root, has a filter of all the keys under
+// it, so most segments have just one and are ruled out without a search. A node is stored as
 //
 //   NodeHeader, a Child for each child, the children's fence keys end to end
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <list>
 #include <memory>
 
@@ -68,6 +71,7 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
 
   uint32_t level() const { return header_.level; }
   uint32_t size() const { return header_.children; }
+  bool has_filter() const { return header_.filter.size > 0; }
   Child& child(uint32_t slot) { return children_[slot]; }
   Bytes fence_key(uint32_t slot) const {
     const uint32_t begin = slot == 0 ? 0 : children_[slot - 1].fence_key_end;
@@ -83,35 +87,80 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
   uint32_t slot_of_row(int64_t row) const {
     return first_where(0, size() - 1, [&](size_t i) { return children_[i].end_row > row; });
   }
+
   // The last child whose fence is not above (key, stamp), or else the first.
   uint32_t slot_for(Bytes key, Stamp stamp) const {
-    if (prefix_size_ > 0) {
-      const int order = key.substr(0, prefix_size_).compare(fence_key(1).substr(0, prefix_size_));
-      if (order != 0) {
-        return order < 0 ? 0 : size() - 1;
+    return finish_search(begin_search(key), key, stamp);
+  }
+
+  // The same in two steps, of which the first prefetches for the second.
+  struct Search {
+    uint64_t head;
+    uint32_t first;  // the answer is among the `count` children from here
+    uint32_t count;
+  };
+  Search begin_search(Bytes key) const {
+    if (!prefix_.empty()) {
+      if (const int order = key.substr(0, prefix_.size()).compare(prefix_); order != 0) {
+        return {0, order < 0 ? 0 : size() - 1, 0};
       }
+      key.remove_prefix(prefix_.size());
     }
-    const uint64_t head = head_of(key.substr(prefix_size_));
-    const uint32_t slot = first_where(1, size(), [&](size_t i) { return heads_[i] > head; }) - 1;
-    return slot > 0 && heads_[slot] == head ? slot_among_equal_heads(slot, key, stamp) : slot;
+    const uint64_t head = head_of(key);
+    const uint32_t first =
+        stride_ * (first_where(1, samples_size_, [&](size_t i) { return samples_[i] > head; }) - 1);
+    const uint32_t count = std::min<uint32_t>(stride_, size() - first);
+    __builtin_prefetch(&heads_[first]);
+    __builtin_prefetch(&heads_[first + count - 1]);
+    return {head, first, count};
+  }
+  uint32_t finish_search(Search search, Bytes key, Stamp stamp) const {
+    if (search.count == 0) {
+      return search.first;
+    }
+    const auto is_above = [&](size_t i) { return heads_[i] > search.head; };
+    const uint32_t slot = first_where(search.first + 1, search.first + search.count, is_above) - 1;
+    return slot > 0 && heads_[slot] == search.head ? slot_among_equal_heads(slot, key, stamp)
+                                                   : slot;
+  }
+
+  // With the end of the child before, which is where its rows begin.
+  void prefetch_child(uint32_t slot) const {
+    __builtin_prefetch(&children_[slot].extent);
+    __builtin_prefetch(&children_[slot].end_row);
+    __builtin_prefetch(&children_[slot > 0 ? slot - 1 : 0].end_row);
+  }
+  void prefetch() const {
+    const auto* end = reinterpret_cast<const char*>(&fence_keys_);
+    for (const auto* line = reinterpret_cast<const char*>(&header_); line < end;
+         line += kCacheLine) {
+      __builtin_prefetch(line);
+    }
+    __builtin_prefetch(end - 1);
   }
 
  private:
   friend class NodeCache;
   friend class Segment;
 
+  static constexpr size_t kSamples = 12;
+
   uint32_t slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const;
   void account(size_t bytes);
 
+  // What a search reads comes first.
   NodeHeader header_;
-  Filter filter_;
   bool used_ = true;
-  uint32_t prefix_size_ = 0;     // shared by the fence keys but the first, which is never compared
+  uint16_t stride_ = 0;
+  uint16_t samples_size_ = 0;
+  std::string prefix_;           // of the fence keys but the first, which is never compared
   std::vector<uint64_t> heads_;  // of the fence keys, after the prefix
-  std::vector<std::shared_ptr<IndexNode>> loaded_;
   std::vector<Child> children_;
-  std::string fence_keys_;
+  std::array<uint64_t, kSamples> samples_{};  // every stride-th head, which saves cache misses
 
+  std::string fence_keys_;
+  std::vector<std::shared_ptr<IndexNode>> loaded_;
+  Filter filter_;
   std::shared_ptr<IndexNode>* owner_;  // null once unloaded
   std::list<IndexNode*>::iterator place_;
   size_t accounted_ = 0;

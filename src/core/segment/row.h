@@ -126,7 +126,9 @@ struct Window {
   Window intersection(const Window& other) const {
     return {checkpoints.intersection(other.checkpoints), versions.intersection(other.versions)};
   }
-  bool overlaps(const Window& other) const { return !intersection(other).empty(); }
+  bool overlaps(const Window& other) const {
+    return checkpoints.overlaps(other.checkpoints) && versions.overlaps(other.versions);
+  }
   void include(const Window& other) {
     checkpoints.include(other.checkpoints);
     versions.include(other.versions);

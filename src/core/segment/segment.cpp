@@ -35,9 +35,9 @@ Segment::Segment(Descriptor descriptor, const Layout& layout) : descriptor_(std:
 IndexNode& Segment::load_root(PageStore& store) {
   auto root = std::make_shared<IndexNode>(
       view_of(read_extent(store, descriptor_, descriptor_.root)), root_);
-  require_sound(
-      root->level() <= kMaxLevel && root->first_row() == 0 && root->end_row() == descriptor_.rows,
-      "a segment's index does not match its descriptor");
+  require_sound(root->level() <= kMaxLevel && root->has_filter() == (root->level() <= 1) &&
+                    root->first_row() == 0 && root->end_row() == descriptor_.rows,
+                "a segment's index does not match its descriptor");
   root_ = std::move(root);
   return *root_;
 }
@@ -46,18 +46,18 @@ IndexNode& Segment::load_child(PageStore& store, IndexNode& parent, uint32_t slo
   const Child& entry = parent.child(slot);
   auto child = std::make_shared<IndexNode>(view_of(read_extent(store, descriptor_, entry.extent)),
                                            parent.loaded_[slot]);
-  require_sound(child->level() + 1 == parent.level() &&
-                    child->first_row() == parent.first_row(slot) &&
-                    child->end_row() == entry.end_row,
-                "an index node does not match its parent");
+  require_sound(
+      child->level() + 1 == parent.level() && child->has_filter() == (child->level() == 1) &&
+          child->first_row() == parent.first_row(slot) && child->end_row() == entry.end_row,
+      "an index node does not match its parent");
   parent.loaded_[slot] = std::move(child);
   return *parent.loaded_[slot];
 }
 
-const Filter& Segment::load_filter(PageStore& store, IndexNode& zone) {
-  zone.filter_ = Filter(view_of(read_extent(store, descriptor_, zone.header_.filter)));
-  zone.account(zone.filter_.bytes().size());
-  return zone.filter_;
+std::vector<char> Segment::read_filter_page(PageStore& store, IndexNode& node, size_t page) {
+  std::vector<char> bytes = read_extent(store, descriptor_, page_of(node.header_.filter, page));
+  node.account(bytes.size());
+  return bytes;
 }
 
 BlockRef Segment::block_of_row(PageStore& store, int64_t row) {

@@ -55,15 +55,23 @@ class Segment {
     IndexNode* child = parent.loaded_[slot].get();
     return child != nullptr ? use(*child) : load_child(store, parent, slot);
   }
-  const Filter& filter(PageStore& store, IndexNode& zone) {
-    return zone.filter_.loaded() ? zone.filter_ : load_filter(store, zone);
+
+  // False if the segment has no row of the key, and seldom true otherwise.
+  bool may_contain(PageStore& store, Bytes key, const KeyHash& hash) {
+    IndexNode& node = filtered_node_for(store, key);
+    return node.filter_.may_contain(
+        hash, [&](size_t page) { return read_filter_page(store, node, page); });
+  }
+  void prefetch_filter(PageStore& store, Bytes key, const KeyHash& hash) {
+    filtered_node_for(store, key).filter_.prefetch(hash);
   }
 
   // The zone, and the block, with the key's last row at or before `stamp`, or else its first row.
   IndexNode& zone_for(PageStore& store, Bytes key, Stamp stamp) {
     IndexNode* node = &root(store);
-    while (node->level() > 0) {
+    for (uint32_t level = node->level(); level > 0; --level) {
       node = &child(store, *node, node->slot_for(key, stamp));
+      node->prefetch();
     }
     return *node;
   }
@@ -112,7 +120,14 @@ class Segment {
   }
   IndexNode& load_root(PageStore& store);
   IndexNode& load_child(PageStore& store, IndexNode& parent, uint32_t slot);
-  const Filter& load_filter(PageStore& store, IndexNode& zone);
+  IndexNode& filtered_node_for(PageStore& store, Bytes key) {
+    IndexNode* node = &root(store);
+    while (node->level() > 1) {
+      node = &child(store, *node, node->slot_for(key, kLastStamp));
+    }
+    return *node;
+  }
+  std::vector<char> read_filter_page(PageStore& store, IndexNode& node, size_t page);
 
   std::shared_ptr<IndexNode> root_;
   Descriptor descriptor_;

@@ -6,9 +6,10 @@
 namespace asof {
 namespace {
 
-// A zone and its filter are loaded whole, by a new connection's first look-up too.
+// A zone fits a page, since a look-up may have to load one.
 constexpr size_t kMaxZoneBlocks = 88;
-constexpr size_t kMaxZoneKeys = 16384;
+// The writer keeps a hash of each until it has them all.
+constexpr size_t kMaxFilterKeys = 1900000;
 constexpr size_t kMaxChildNodes = 1024;
 constexpr size_t kMaxFenceBytes = 65536;
 
@@ -92,8 +93,8 @@ bool SegmentWriter::is_full(size_t level) const {
   if (children >= 2 && node.fence_keys.size() >= kMaxFenceBytes) {
     return true;
   }
-  return level == 0 ? children >= kMaxZoneBlocks || zone_hashes_.size() >= kMaxZoneKeys
-                    : children >= kMaxChildNodes;
+  return children >= (level == 0 ? kMaxZoneBlocks : kMaxChildNodes) ||
+         (level == 1 && filter_hashes_.size() >= kMaxFilterKeys);
 }
 
 Extent SegmentWriter::write_node(size_t level) {
@@ -102,9 +103,9 @@ Extent SegmentWriter::write_node(size_t level) {
                     static_cast<uint16_t>(level),
                     static_cast<uint16_t>(node.children.size()),
                     {}};
-  if (level == 0) {
-    header.filter = write(Filter(zone_hashes_).bytes());
-    zone_hashes_.clear();
+  if (level == 1 || levels_.size() == 1) {
+    header.filter = write(build_filter(level == 1 ? filter_hashes_ : zone_hashes_));
+    filter_hashes_.clear();
   }
   std::string bytes;
   append(bytes, header);
@@ -119,6 +120,10 @@ void SegmentWriter::close_node(size_t level) {
     levels_.emplace_back();
   } else if (is_full(level + 1)) {
     close_node(level + 1);
+  }
+  if (level == 0) {
+    filter_hashes_.insert(filter_hashes_.end(), zone_hashes_.begin(), zone_hashes_.end());
+    zone_hashes_.clear();
   }
   OpenNode& node = levels_[level];
   Child entry = node.children.front();

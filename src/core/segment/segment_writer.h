@@ -39,6 +39,7 @@ class SegmentWriter {
   size_t fence_key_size_ = 0;  // of the open block
   std::vector<OpenNode> levels_;
   std::vector<uint64_t> zone_hashes_;
+  std::vector<uint64_t> filter_hashes_;  // of the open node at level 1
   bool finishing_ = false;
 };
 

@@ -28,7 +28,10 @@ class Verifier {
     try {
       check();
     } catch (const Error& error) {
-      problems_.emplace_back(error.what());
+      // A damaged filter is met again by every block.
+      if (problems_.empty() || problems_.back() != error.what()) {
+        problems_.emplace_back(error.what());
+      }
       previous_.reset();
     }
     block_.release(store_);
@@ -37,17 +40,13 @@ class Verifier {
   Window check_node(IndexNode& loaded) {
     const std::shared_ptr<IndexNode> node = loaded.shared_from_this();
     NodeCache::instance().trim();
-    const Filter* filter = nullptr;
-    if (node->level() == 0) {
-      attempt([&] { filter = &segment_.filter(store_, *node); });
-    }
     Window window = Window::none();
     for (uint32_t slot = 0; slot < node->size(); ++slot) {
       const Child& child = node->child(slot);
       window.include(child.window);
       attempt([&] {
-        const Window found = node->level() == 0 ? check_block({node.get(), slot}, filter)
-                                                : check_inner_child(*node, slot);
+        const Window found =
+            node->level() == 0 ? check_block({node.get(), slot}) : check_inner_child(*node, slot);
         require_sound(found == child.window, "the index has the wrong bounds for some rows");
       });
     }
@@ -78,18 +77,18 @@ class Verifier {
     require_sound(sound, "a block does not fit its fence or its neighbour");
   }
 
-  Window check_block(BlockRef place, const Filter* filter) {
+  Window check_block(BlockRef place) {
     segment_.hold(store_, place, block_);
     const Block& block = *block_;
     Window window = Window::none();
     uint32_t row = 0;
     for (uint32_t number = 0; number < block.keys(); ++number) {
       const std::string key = std::string(block.prefix()).append(block.suffix(number));
-      const uint64_t hash = hash_bytes(key);
+      const KeyHash hash(key);
       if (number == 0) {
         check_edge(place, key);
       }
-      require_sound(block.find_key(key, hash) == number && (!filter || filter->may_contain(hash)),
+      require_sound(block.find_key(key, hash) == number && segment_.may_contain(store_, key, hash),
                     "a key is missing from its block's tags or its filter");
       require_sound(block.rows_of(number).begin == row, "a row has no key");
       for (; row < block.rows_of(number).end; ++row) {

@@ -17,7 +17,6 @@ namespace asof::pg {
 namespace {
 
 constexpr size_t kMaxPins = 48;
-constexpr size_t kCacheLine = 64;
 
 PageHint hint_of(const ItemPointerData& tid) {
   return {ItemPointerGetBlockNumber(&tid), ItemPointerGetOffsetNumber(&tid), InvalidBuffer};
