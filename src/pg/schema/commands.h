@@ -14,5 +14,6 @@ void after_create(const CreateForeignTableStmt& statement);
 // These also see ALTER TYPE on a composite.
 void before_alter(AlterTableStmt& statement);
 void after_alter(const AlterTableStmt& statement);
+void check_new_constraints(const AlterTableStmt& statement);
 
 }  // namespace asof::pg

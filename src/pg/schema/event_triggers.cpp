@@ -86,6 +86,7 @@ void after_command(Node* statement) {
       break;
     case T_AlterTableStmt:
       after_alter(*castNode(AlterTableStmt, statement));
+      check_new_constraints(*castNode(AlterTableStmt, statement));
       break;
     case T_AlterEnumStmt:
       after_alter_enum(*castNode(AlterEnumStmt, statement));
