@@ -110,9 +110,10 @@ CREATE VIEW asof.readable_tables AS
     AND pg_catalog.has_table_privilege(t.ftrelid, 'SELECT')
   OFFSET 0;
 
+-- A table that cannot be opened has NULLs; reading it tells why.
 CREATE VIEW asof.tables AS
   SELECT t.relation, asof.row_count(t.relation) AS row_count, s.*
-  FROM asof.readable_tables t, asof.table_summary(t.relation) s;
+  FROM asof.readable_tables t LEFT JOIN asof.table_summary(t.relation) s ON true;
 
 CREATE VIEW asof.segments AS
   SELECT t.relation, s.* FROM asof.readable_tables t, asof.table_segments(t.relation) s;

@@ -1,5 +1,5 @@
 // The functions behind asof.tables and asof.segments. They give no row for a table that has been
-// dropped since the view listed it.
+// dropped since the view listed it, or that cannot be opened.
 #include "core/history/repeats.h"
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
@@ -13,16 +13,28 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
+// Anyone's table without roles or storage would otherwise break the views for all tables.
+bool can_open(Relation relation) {
+  try {
+    open_table(relation);
+    return true;
+  } catch (const SqlError&) {
+    return false;
+  }
+}
+
 template <class Body>
 void inspect(Oid relid, Body body) {
   Relation relation = try_open_history_table(relid, Access::kRead);
   if (relation == nullptr) {
     return;
   }
-  const TableContext context(relid);
-  TableReader reader(relation, GetActiveSnapshot());
-  body(reader);
-  reader.close();
+  if (can_open(relation)) {
+    const TableContext context(relid);
+    TableReader reader(relation, GetActiveSnapshot());
+    body(reader);
+    reader.close();
+  }
   close_history_table(relation);
 }
 
