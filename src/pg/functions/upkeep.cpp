@@ -20,6 +20,28 @@ void compact(Relation relation) {
   store.close();
 }
 
+// Pages that the log does not account for are the only trace of a lost record.
+void report_orphans(const Table& table, const View& view, ResultRows& result) {
+  BackingHeap blocks(table.backing.blocks, AccessShareLock);
+  BackingScan scan(blocks, GetActiveSnapshot());
+  scan.seek({0, kHighest});
+  while (const std::optional<BackingRow> row = scan.next()) {
+    const int64_t id = row->id;
+    if (std::ranges::none_of(view, [&](const View::Member& member) {
+          return member.segment->descriptor().id == id;
+        })) {
+      result.add({Int64GetDatum(id),
+                  text_datum("segment " + std::to_string(id) + " has pages but no log record")});
+    }
+    if (id == kHighest) {
+      break;
+    }
+    scan.seek({id + 1, kHighest});
+  }
+  scan.end();
+  blocks.close();
+}
+
 void verify(Relation relation, ResultRows& result) {
   // A copy, so that nothing is taken on trust from what was read before.
   Table table = *open_table(relation);
@@ -40,6 +62,7 @@ void verify(Relation relation, ResultRows& result) {
     }
   }
   store.close();
+  report_orphans(table, log->view, result);
 }
 
 }  // namespace
