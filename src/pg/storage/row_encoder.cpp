@@ -2,6 +2,7 @@
 
 extern "C" {
 #include "mb/pg_wchar.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 }
 
@@ -93,9 +94,17 @@ SqlError RowEncoder::unique_violation(const RepeatedRow& repeat) const {
     }));
     texts.append(i > 0 ? ", " : "").append(shown(values[i], column->atttypid));
   }
+  // As for a plain table: a default or a trigger may have supplied what the user cannot read.
+  const bool readable = std::ranges::all_of(columns, [&](AttrNumber column) {
+    return call([&] {
+      const Oid relid = RelationGetRelid(relation_);
+      return pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK ||
+             pg_attribute_aclcheck(relid, column, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+    });
+  });
   return SqlError(ERRCODE_UNIQUE_VIOLATION,
                   "duplicate row in history table " + quoted(RelationGetRelationName(relation_)))
-      .detail("Key (" + names + ")=(" + texts + ") already exists.")
+      .detail(readable ? "Key (" + names + ")=(" + texts + ") already exists." : "")
       .hint(
           "Use ON CONFLICT DO NOTHING to keep the earlier row, or the table option on_duplicate "
           "'replace' to keep the later one.")
