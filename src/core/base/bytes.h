@@ -80,6 +80,21 @@ inline uint64_t head_of(Bytes bytes) {
   return head;
 }
 
+// memcpy(), without the call for the sizes of hashes, UUIDs and most keys.
+inline void copy_short(char* to, Bytes from) {
+  const auto copy_both_ends = [&]<size_t kSize>() {
+    std::memcpy(to, from.data(), kSize);
+    std::memcpy(to + from.size() - kSize, from.data() + from.size() - kSize, kSize);
+  };
+  if (from.size() >= 16 && from.size() <= 32) {
+    copy_both_ends.template operator()<16>();
+  } else if (from.size() >= 8 && from.size() < 16) {
+    copy_both_ends.template operator()<8>();
+  } else {
+    from.copy(to, from.size());
+  }
+}
+
 size_t common_prefix_size(Bytes a, Bytes b);
 
 // XXH3, which stored filters and checksums depend on.

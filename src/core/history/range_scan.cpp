@@ -26,37 +26,42 @@ void RangeScan::start(const KeyRange& range, const Selection& selection) {
           cursors_.emplace_back(*view_[rank].segment, store_, window, selection.backward);
       if (cursor.start(range)) {
         sources_.emplace_back();
-        insert_among(sources_.size(), {&cursor, 0, rank});
+        insert_among(sources_.size(), {&cursor, 0, static_cast<uint32_t>(rank), false});
       }
     }
   }
 }
 
-bool RangeScan::comes_before(const Source& a, const Source& b) const {
-  if (a.head != b.head) [[likely]] {
-    return a.head < b.head;
-  }
+std::strong_ordering RangeScan::compare_after_heads(const Source& a, const Source& b) const {
   std::strong_ordering order = a.cursor->key() <=> b.cursor->key();
-  if (order == 0 && !selection_.as_of) {
+  if (std::is_eq(order) && !selection_.as_of) {
     order = a.cursor->stamp() <=> b.cursor->stamp();
   }
-  return selection_.backward ? order > 0 : order < 0;
+  return selection_.backward ? std::strong_ordering(0 <=> order) : order;  // NOLINT(*-nullptr)
 }
 
 // Among the first `count` places of `sources_`, the last of which is free.
-void RangeScan::insert_among(size_t count, Source source) {
+inline void RangeScan::insert_among(size_t count, Source source) {
   source.head = selection_.backward ? ~source.cursor->head() : source.cursor->head();
-  size_t place = count - 1;
-  for (; place > 0 && comes_before(sources_[place - 1], source); --place) {
-    sources_[place] = sources_[place - 1];
+  source.ties_next = false;
+  Source* const first = sources_.data();
+  Source* place = first + count - 1;
+  for (; place > first && place[-1].head <= source.head; --place) {
+    if (place[-1].head == source.head) {
+      const std::strong_ordering order = compare_after_heads(place[-1], source);
+      if (std::is_gteq(order)) {
+        source.ties_next = std::is_eq(order);
+        break;
+      }
+    }
+    *place = place[-1];
   }
-  sources_[place] = source;
+  *place = source;
 }
 
 size_t RangeScan::count_leading_ties() const {
   size_t count = 1;
-  while (count < sources_.size() &&
-         !comes_before(sources_.back(), sources_[sources_.size() - 1 - count])) {
+  while (sources_[sources_.size() - count].ties_next) {
     ++count;
   }
   return count;
@@ -105,11 +110,17 @@ void RangeScan::emit_as_of(int64_t checkpoint) {
       return best == nullptr || is_floor;
     }
     const std::strong_ordering order = source.cursor->stamp() <=> best->cursor->stamp();
-    return order != 0 ? (order > 0) == is_floor
-                      : precedence_of(source.rank, source.cursor->flags()) >
-                            precedence_of(best->rank, best->cursor->flags());
+    return std::is_neq(order) ? std::is_gt(order) == is_floor
+                              : precedence_of(source.rank, source.cursor->flags()) >
+                                    precedence_of(best->rank, best->cursor->flags());
   };
-  for (const Source& source : std::span(sources_).last(ties)) {
+  const std::span<Source> group = std::span(sources_).last(ties);
+  // The newest segment usually decides, and the bounds of the others then rule them out.
+  std::swap(group.front(), *std::ranges::max_element(group, {}, &Source::rank));
+  for (const Source& source : group) {
+    if (has_floor && view_[source.rank].window.checkpoints.max < best->cursor->stamp().checkpoint) {
+      continue;
+    }
     const Cursor::Around around = source.cursor->seek_floor(checkpoint);
     if (around.next_checkpoint && (!next_checkpoint || around.next_checkpoint < next_checkpoint)) {
       next_checkpoint = around.next_checkpoint;

@@ -28,11 +28,12 @@ class RangeScan {
   struct Source {
     Cursor* cursor;
     uint64_t head;  // of the cursor's key, flipped in a backward scan
-    size_t rank;
+    uint32_t rank;
+    bool ties_next;  // with the source that comes after it
   };
 
   Window window_to_read() const;
-  bool comes_before(const Source& a, const Source& b) const;
+  std::strong_ordering compare_after_heads(const Source& a, const Source& b) const;
   void insert_among(size_t count, Source source);
   size_t count_leading_ties() const;
   template <class Advance>

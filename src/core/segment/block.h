@@ -148,6 +148,11 @@ class Block {
     __builtin_prefetch(suffix(key).data());
     row_bounds_.prefetch(key);
   }
+  void prefetch_all() const {
+    for (size_t offset = 0; offset < bytes_.size(); offset += kCacheLine) {
+      __builtin_prefetch(bytes_.data() + offset);
+    }
+  }
   void prefetch_row(uint32_t row) const {
     checkpoints_.prefetch(row);
     versions_.prefetch(row);

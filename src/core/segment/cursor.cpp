@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace asof {
+namespace {
+
+constexpr size_t kBlocksBeforeReadAhead = 2;
+
+}  // namespace
 
 int64_t Cursor::first_row_from(Bytes key) {
   segment_.hold(store_, segment_.block_for(store_, key, kFirstStamp), block_);
@@ -35,6 +40,14 @@ void Cursor::enter(BlockRef block) {
   }
   slot_ = block.slot;
   segment_.hold(store_, block, block_);
+  // A scan that has come this far will read on, and the CPU does not prefetch across pages.
+  if (++blocks_entered_ > kBlocksBeforeReadAhead) {
+    block_->prefetch_all();
+    if (const uint32_t next = slot_ + step_; next < zone_->size()) {
+      store_.prefetch(zone_->child(next).extent.hint,
+                      zone_->child(next).extent.size + kChecksumSize);
+    }
+  }
   const auto in_block = [&](int64_t row) {
     return static_cast<uint32_t>(std::clamp<int64_t>(row - block_.first_row(), 0, block_->rows()));
   };
@@ -44,6 +57,7 @@ void Cursor::enter(BlockRef block) {
   const Bytes prefix = block_->prefix();
   key_.resize(std::max(key_.size(), prefix.size()));
   prefix.copy(key_.data(), prefix.size());
+  prefix_head_ = head_of(prefix);
 }
 
 // Enters the first block from `row` on that overlaps the window, and moves `row` into it.
@@ -107,18 +121,18 @@ bool Cursor::settle(int32_t row) {
   return true;
 }
 
-void Cursor::load_key(uint32_t key) {
+inline void Cursor::load_key(uint32_t key) {
   key_number_ = key;
   key_rows_ = block_->rows_of(key);
   const Bytes suffix = block_->suffix(key);
   const size_t prefix_size = block_->prefix().size();
   key_size_ = prefix_size + suffix.size();
-  if (key_.size() < key_size_ + sizeof head_) [[unlikely]] {
-    key_.resize(key_size_ + sizeof head_);
+  if (key_.size() < key_size_) [[unlikely]] {
+    key_.resize(key_size_);
   }
-  std::memcpy(key_.data() + prefix_size, suffix.data(), suffix.size());
-  store(key_.data() + key_size_, uint64_t{0});
-  head_ = head_of({key_.data(), sizeof head_});
+  copy_short(key_.data() + prefix_size, suffix);
+  // Not read back from key_, which would have to wait for the stores.
+  head_ = prefix_head_ | (prefix_size < sizeof head_ ? head_of(suffix) >> (8 * prefix_size) : 0);
 }
 
 // Enters the block of the current key that has its last row at or before `stamp`.
@@ -131,11 +145,22 @@ void Cursor::enter_block_for_key(Stamp stamp) {
   require_sound(key() == wanted, "a key is not where the index has it");
 }
 
+// Forward, within the block.
+bool Cursor::step_to_next_key() {
+  require_sound(key_number_ + 1 < block_->keys(), "a row has no key");
+  load_key(key_number_ + 1);
+  row_ = static_cast<int32_t>(key_rows_.begin);
+  return true;
+}
+
 bool Cursor::next_key() {
   if (step_ > 0 ? block_->goes_on(key_number_) : block_->began_earlier(key_number_)) {
     const int64_t from = block_.first_row();
     enter_block_for_key(step_ > 0 ? kLastStamp : kFirstStamp);
     require_sound((block_.first_row() - from) * step_ > 0, "a key is not where the index has it");
+  }
+  if (step_ > 0 && covered_ && key_rows_.end < wanted_.end) [[likely]] {
+    return step_to_next_key();
   }
   return settle(static_cast<int32_t>(step_ > 0 ? key_rows_.end : key_rows_.begin - 1));
 }

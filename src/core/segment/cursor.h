@@ -19,7 +19,12 @@ class Cursor {
 
   // Each of these three returns false if there is no such row, and has then released its block.
   bool start(const KeyRange& range);
-  bool next_row() { return settle(row_ + step_); }
+  bool next_row() {
+    if (covered_ && step_ > 0 && row_ + 1 < static_cast<int32_t>(wanted_.end)) {
+      return ++row_ < static_cast<int32_t>(key_rows_.end) || step_to_next_key();
+    }
+    return settle(row_ + step_);
+  }
   bool next_key();
 
   // Moves to the key's last row at or before `checkpoint`, or else its first, whatever the window.
@@ -45,6 +50,7 @@ class Cursor {
   bool settle(int32_t row);
   bool skip_to_window(int32_t& row) const;
   void load_key(uint32_t key);
+  bool step_to_next_key();
 
   Segment& segment_;
   PageStore& store_;
@@ -55,6 +61,7 @@ class Cursor {
 
   std::shared_ptr<IndexNode> zone_;
   uint32_t slot_ = 0;
+  size_t blocks_entered_ = 0;
   HeldBlock block_;
   RowSpan wanted_;        // the block's rows in the key range
   bool covered_ = false;  // all of which are in the window
@@ -62,8 +69,9 @@ class Cursor {
   int32_t row_ = 0;
   uint32_t key_number_ = 0;
   RowSpan key_rows_;
-  std::string key_;  // with room to spare, so that it always has a head
+  std::string key_;
   size_t key_size_ = 0;
+  uint64_t prefix_head_ = 0;
   uint64_t head_ = 0;
 };
 

@@ -39,7 +39,7 @@ inline Datum make_varlena(Bytes payload, Arena& arena) {
   require_sound(payload.size() <= MaxAllocSize - VARHDRSZ, "a stored value is too long");
   char* varlena = arena.allocate(VARHDRSZ + payload.size());
   SET_VARSIZE(varlena, VARHDRSZ + payload.size());
-  std::memcpy(varlena + VARHDRSZ, payload.data(), payload.size());
+  copy_short(varlena + VARHDRSZ, payload);
   return PointerGetDatum(varlena);
 }
 
