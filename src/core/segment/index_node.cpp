@@ -65,6 +65,13 @@ IndexNode::~IndexNode() {
   if (owner_ != nullptr) {
     cache.clock_.erase(place_);
   }
+  // A child that someone still holds outlives its place in this node.
+  for (const std::shared_ptr<IndexNode>& child : loaded_) {
+    if (child) {
+      cache.clock_.erase(child->place_);
+      child->owner_ = nullptr;
+    }
+  }
 }
 
 void IndexNode::account(size_t bytes) {
