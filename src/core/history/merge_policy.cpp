@@ -93,14 +93,18 @@ std::optional<MergePlan> plan_merge(std::span<const MergeCandidate> segments) {
 std::optional<MergePlan> plan_merge_of_newest(std::span<const MergeCandidate> segments) {
   std::optional<MergePlan> chosen;
   Inputs inputs;
+  // With too many segments, the run that comes nearest to paying. Always taking the last few would
+  // rewrite the previous result each time.
+  double best_growth = 1;
   for (size_t begin = segments.size(); begin-- > 0;) {
     inputs.add(segments[begin].bytes);
     if (!inputs.fit()) {
       break;
     }
-    if (inputs.pay() ||
-        (!chosen && inputs.count == kGrowth && segments.size() > kTooManySegments)) {
+    const double growth = static_cast<double>(inputs.bytes) / static_cast<double>(inputs.largest);
+    if (inputs.pay() || (segments.size() > kTooManySegments && growth > best_growth)) {
       chosen = {begin, segments.size()};
+      best_growth = growth;
     }
   }
   return chosen;
