@@ -132,6 +132,7 @@ void SegmentWriter::close_node(size_t level) {
 }
 
 Descriptor SegmentWriter::finish() {
+  require_sound(block_.rows() > 0, "the segments being merged have no rows");
   finishing_ = true;
   close_block(nullptr);
   for (size_t level = 0; level + 1 < levels_.size(); ++level) {
