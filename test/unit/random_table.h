@@ -67,10 +67,12 @@ class TableTest : public testing::TestWithParam<Profile> {
   RandomTable table{GetParam()};
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define ASOF_TABLE_SUITE(suite)                                                             \
   class suite : public TableTest {};                                                        \
   INSTANTIATE_TEST_SUITE_P(, suite,                                                         \
                            testing::ValuesIn(all_profiles().begin(), all_profiles().end()), \
                            testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace asof::test
