@@ -11,7 +11,7 @@ void check_round_trip(const ArrayBuilder& builder, const std::vector<int64_t>& v
   const ArrayHeader header = builder.write(block);
   ASSERT_EQ(block.size(), 3 + builder.packed_size());
   block.append(kArrayPadding, '\xff');
-  const PackedArray array(block, header, values.size());
+  const PackedArray array(block, bytes_of(header).data(), values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     ASSERT_EQ(array[i], values[i]) << "element " << i << " of " << header.bits << " bits";
   }
@@ -59,7 +59,7 @@ TEST(PackedArray, StepsMayWrapAround) {
 TEST(PackedArray, MustLieInsideItsBlock) {
   const std::string block(8 + kArrayPadding, '\0');
   const auto open = [&](ArrayHeader header, size_t count) {
-    return error_of([&] { return PackedArray(block, header, count); });
+    return error_of([&] { return PackedArray(block, bytes_of(header).data(), count); });
   };
   EXPECT_EQ(open({0, 0, 0, 8}, 8), std::nullopt);
   EXPECT_EQ(open({0, 0, 0, 8}, 9), Error::Kind::kCorrupt);

@@ -18,6 +18,11 @@ using Bytes = std::string_view;
 
 constexpr size_t kCacheLine = 64;
 
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // or GCC finds that the caller has no effect, and drops calls to it
+}
+
 template <class T>
 T load(const char* from) {
   T value;

@@ -42,17 +42,15 @@ size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test) {
     probes_.resize(std::max(probes_.size(), count));
     const std::span<Probe> probes(probes_.data(), count);
     find(probes, requests.subspan(answered));
-    if (count > 1) {
-      prefetch_cells(probes);
-    }
+    prefetch_cells(probes);
     for (Probe& probe : probes) {
       if (output_.room() > 0) {
         const Stamp bound{requests[answered++].checkpoint, kHighest};
         if (probe.segment != nullptr && (probe.stamp <= bound || (probe.flags & kRestored) != 0) &&
             (test.with_tombstones || (probe.flags & kTombstone) == 0) &&
             test.window.contains(probe.stamp)) {
-          output_.emit(*probe.segment, probe.block(), probe.row, probe.key,
-                       Sequel::unknown(std::max(bound, probe.stamp)));
+          output_.emit(*probe.segment, probe.block(), probe.row, probe.key, probe.stamp,
+                       probe.flags, [&] { return Sequel::unknown(std::max(bound, probe.stamp)); });
         }
       }
       probe.release(store_);

@@ -21,19 +21,21 @@ Descriptor merge_segments(const View& inputs, const Layout& layout, PageStore& f
   WritingSink sink(layout, to);
   Output output(inputs, from, Projection::all_columns(layout), sink);
   RangeScan scan(inputs, from, output);
-  if (on_repeat == OnRepeat::kThrow) {
-    scan.on_repeat = [](Bytes key, Stamp stamp, uint8_t flags) {
-      if ((flags & kWeak) == 0) {
-        throw RepeatedRow(key, stamp);
-      }
-    };
-  }
+  int64_t repeats = 0;
+  scan.on_repeat = [&](Bytes key, Stamp stamp, uint8_t flags) {
+    if (on_repeat == OnRepeat::kThrow && (flags & kWeak) == 0) {
+      throw RepeatedRow(key, stamp);
+    }
+    ++repeats;
+  };
   scan.start({}, {});
   do {
     output.begin_batch(SIZE_MAX);
   } while (scan.emit());
 
   Descriptor merged = sink.writer.finish();
+  // The inputs are about to be deleted.
+  require_sound(merged.rows + repeats == inputs.stored_rows(), "a merge did not meet every row");
   merged.first_write = kHighest;
   for (const View::Member& input : inputs) {
     const Descriptor& descriptor = input.segment->descriptor();

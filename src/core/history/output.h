@@ -37,12 +37,30 @@ class Output {
   // How many more rows the batch may take. Wide rows end it early.
   size_t room() const { return bytes_ < kMaxBatchBytes ? room_ : 0; }
 
-  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key,
-            const Sequel& sequel) {
-    emit_row(segment, block, row, {key, block.stamp(row), block.flags(row), cells_}, &sequel);
+  // `sequel()` is called only if the projection has validity.
+  template <class MakeSequel>
+  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key, Stamp stamp,
+            uint8_t flags, MakeSequel sequel) {
+    size_t bytes = key.size() + cells_.size() * sizeof(Cell);
+    for (size_t i = 0; i < cells_.size(); ++i) {
+      const uint32_t column = projection_.columns[i];
+      const Cell cell = segment.cell(store_, block, column, row, unpacked_);
+      bytes += segment.kind_of(column) == ColumnKind::kBytes ? cell.bytes().size() : 0;
+      cells_[i] = cell;
+    }
+    sink_.add({key, stamp, flags, cells_});
+    if (projection_.validity) {
+      validity_.note(key, stamp, flags, sequel());
+    }
+    if (unpacked_.used() > 0) [[unlikely]] {
+      unpacked_.reset();
+    }
+    bytes_ += bytes;
+    --room_;
   }
   void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key) {
-    emit_row(segment, block, row, {key, block.stamp(row), block.flags(row), cells_}, nullptr);
+    const Stamp stamp = block.stamp(row);
+    emit(segment, block, row, key, stamp, block.flags(row), [&] { return Sequel::unknown(stamp); });
   }
 
   // Returns the count of rows in the batch.
@@ -50,9 +68,6 @@ class Output {
 
  private:
   static constexpr size_t kMaxBatchBytes = size_t{1} << 20;
-
-  void emit_row(const Segment& segment, const Block& block, uint32_t number, const Row& row,
-                const Sequel* sequel);
 
   PageStore& store_;
   const Projection projection_;

@@ -16,39 +16,38 @@ Window RangeScan::window_to_read() const {
 
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
   selection_ = selection;
-  unbounded_ = selection.window == Window{};
+
+  queue_.clear();
   sources_.clear();
-  cursors_.clear();
   const Window window = window_to_read();
   for (size_t rank = 0; rank < view_.size(); ++rank) {
     if (window.overlaps(view_[rank].window)) {
-      Cursor& cursor =
-          cursors_.emplace_back(*view_[rank].segment, store_, window, selection.backward);
-      if (cursor.start(range)) {
-        sources_.emplace_back();
-        insert_among(sources_.size(), {&cursor, 0, static_cast<uint32_t>(rank), false});
+      Source& source =
+          sources_.emplace_back(*view_[rank].segment, store_, window, selection.backward, rank);
+      if (source.cursor.start(range)) {
+        queue_.emplace_back();
+        insert_among(queue_.size(), source);
       }
     }
   }
 }
 
 std::strong_ordering RangeScan::compare_after_heads(const Source& a, const Source& b) const {
-  std::strong_ordering order = a.cursor->key() <=> b.cursor->key();
-  if (std::is_eq(order) && !selection_.as_of) {
-    order = a.cursor->stamp() <=> b.cursor->stamp();
-  }
-  return selection_.backward ? std::strong_ordering(0 <=> order) : order;  // NOLINT(*-nullptr)
+  const Cursor& first = selection_.backward ? b.cursor : a.cursor;
+  const Cursor& second = selection_.backward ? a.cursor : b.cursor;
+  const std::strong_ordering order = first.key() <=> second.key();
+  return std::is_neq(order) || selection_.as_of ? order : first.stamp() <=> second.stamp();
 }
 
-// Among the first `count` places of `sources_`, the last of which is free.
-inline void RangeScan::insert_among(size_t count, Source source) {
-  source.head = selection_.backward ? ~source.cursor->head() : source.cursor->head();
+// Among the first `count` places of the queue, the last of which is free.
+inline void RangeScan::insert_among(size_t count, Source& source) {
+  const uint64_t head = selection_.backward ? ~source.cursor.head() : source.cursor.head();
   source.ties_next = false;
-  Source* const first = sources_.data();
-  Source* place = first + count - 1;
-  for (; place > first && place[-1].head <= source.head; --place) {
-    if (place[-1].head == source.head) {
-      const std::strong_ordering order = compare_after_heads(place[-1], source);
+  Queued* const first = queue_.data();
+  Queued* place = first + count - 1;
+  for (; place > first && place[-1].head <= head; --place) {
+    if (place[-1].head == head) {
+      const std::strong_ordering order = compare_after_heads(*place[-1].source, source);
       if (std::is_gteq(order)) {
         source.ties_next = std::is_eq(order);
         break;
@@ -56,106 +55,106 @@ inline void RangeScan::insert_among(size_t count, Source source) {
     }
     *place = place[-1];
   }
-  *place = source;
+  place->head = head;
+  place->source = &source;
 }
 
-size_t RangeScan::count_leading_ties() const {
+inline std::span<RangeScan::Queued> RangeScan::leading_ties() {
   size_t count = 1;
-  while (sources_[sources_.size() - count].ties_next) {
+  while (queue_[queue_.size() - count].source->ties_next) {
     ++count;
   }
-  return count;
+  return std::span(queue_).last(count);
 }
 
 template <class Advance>
 void RangeScan::advance_leading(size_t count, Advance advance) {
-  const size_t end = sources_.size();
+  const size_t end = queue_.size();
   size_t sorted = end - count;
   for (size_t i = sorted; i < end; ++i) {
-    const Source source = sources_[i];
-    if (advance(*source.cursor)) {
+    Source& source = *queue_[i].source;
+    if (advance(source.cursor)) {
       insert_among(++sorted, source);
     }
   }
-  sources_.resize(sorted);
+  queue_.erase(queue_.begin() + static_cast<ptrdiff_t>(sorted), queue_.end());
 }
 
-void RangeScan::emit_row() {
-  const size_t ties = count_leading_ties();
-  const std::span<const Source> copies = std::span(sources_).last(ties);
-  const Source* winner = copies.data();
-  for (const Source& copy : copies.subspan(1)) {
-    const Source* loser = &copy;
-    if (precedence_of(copy.rank, copy.cursor->flags()) >
-        precedence_of(winner->rank, winner->cursor->flags())) {
+inline void RangeScan::emit_row() {
+  const std::span<const Queued> copies = leading_ties();
+  const Source* winner = copies.front().source;
+  for (const Queued& copy : copies.subspan(1)) {
+    const Source* loser = copy.source;
+    if (precedence(*loser) > precedence(*winner)) {
       std::swap(winner, loser);
     }
     if (on_repeat) {
-      on_repeat(loser->cursor->key(), loser->cursor->stamp(), loser->cursor->flags());
+      on_repeat(loser->cursor.key(), loser->cursor.stamp(), loser->cursor.flags());
     }
   }
-  const Cursor& cursor = *winner->cursor;
+  const Cursor& cursor = winner->cursor;
   output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key());
-  advance_leading(ties, [](Cursor& done) { return done.next_row(); });
+  advance_leading(copies.size(), [](Cursor& done) { return done.next_row(); });
 }
 
-void RangeScan::emit_as_of(int64_t checkpoint) {
-  const size_t ties = count_leading_ties();
-  const Source* best = nullptr;
-  bool has_floor = false;
-  std::optional<int64_t> next_checkpoint;
-  // Without a floor, the best row is the first, in case it is restored.
-  const auto beats_best = [&](const Source& source, bool is_floor) {
-    if (best == nullptr || is_floor != has_floor) {
-      return best == nullptr || is_floor;
-    }
-    const std::strong_ordering order = source.cursor->stamp() <=> best->cursor->stamp();
-    return std::is_neq(order) ? std::is_gt(order) == is_floor
-                              : precedence_of(source.rank, source.cursor->flags()) >
-                                    precedence_of(best->rank, best->cursor->flags());
-  };
-  const std::span<Source> group = std::span(sources_).last(ties);
+inline void RangeScan::emit_as_of(int64_t checkpoint) {
+  const std::span<Queued> group = leading_ties();
   // The newest segment usually decides, and the bounds of the others then rule them out.
-  std::swap(group.front(), *std::ranges::max_element(group, {}, &Source::rank));
-  for (const Source& source : group) {
-    if (has_floor && view_[source.rank].window.checkpoints.max < best->cursor->stamp().checkpoint) {
+  Source* newest = group.front().source;
+  for (const Queued& queued : group.subspan(1)) {
+    newest = queued.source->rank > newest->rank ? queued.source : newest;
+  }
+  // Without a floor, the best row is the first, in case it is restored.
+  const Source* best = newest;
+  Cursor::Around known = newest->cursor.seek_floor(checkpoint);
+  Stamp stamp = newest->cursor.stamp();
+  for (const Queued& queued : group) {
+    Source& source = *queued.source;
+    if (&source == newest ||
+        (known.has_floor && view_[source.rank].window.checkpoints.max < stamp.checkpoint)) {
       continue;
     }
-    const Cursor::Around around = source.cursor->seek_floor(checkpoint);
-    if (around.next_checkpoint && (!next_checkpoint || around.next_checkpoint < next_checkpoint)) {
-      next_checkpoint = around.next_checkpoint;
-    }
-    if (beats_best(source, around.has_floor)) {
+    const Cursor::Around around = source.cursor.seek_floor(checkpoint);
+    known.has_next |= around.has_next;
+    known.next_checkpoint = std::min(known.next_checkpoint, around.next_checkpoint);
+    const Stamp other = source.cursor.stamp();
+    if (around.has_floor != known.has_floor ? around.has_floor
+        : other != stamp                    ? (other > stamp) == around.has_floor
+                                            : precedence(source) > precedence(*best)) {
       best = &source;
-      has_floor = around.has_floor;
+      stamp = other;
+      known.has_floor = around.has_floor;
     }
   }
 
-  const Cursor& cursor = *best->cursor;
+  const Cursor& cursor = best->cursor;
   const uint8_t flags = cursor.flags();
-  if ((flags & kTombstone) == 0 && (has_floor || (flags & kRestored) != 0) &&
-      (unbounded_ || selection_.window.contains(cursor.stamp()))) {
-    output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key(),
-                 has_floor ? Sequel::known(next_checkpoint) : Sequel::unknown(cursor.stamp()));
+  if ((flags & kTombstone) == 0 && (known.has_floor || (flags & kRestored) != 0) &&
+      selection_.window.contains(stamp)) {
+    output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key(), stamp, flags, [&] {
+      return !known.has_floor ? Sequel::unknown(stamp)
+                              : Sequel::known(known.has_next ? std::optional(known.next_checkpoint)
+                                                             : std::nullopt);
+    });
   }
-  advance_leading(ties, [](Cursor& done) { return done.next_key(); });
+  advance_leading(group.size(), [](Cursor& done) { return done.next_key(); });
 }
 
 bool RangeScan::emit() {
-  for (const Source& source : sources_) {
-    source.cursor->resume();
+  for (const Queued& queued : queue_) {
+    queued.source->cursor.resume();
   }
-  while (!sources_.empty() && output_.room() > 0) {
+  while (!queue_.empty() && output_.room() > 0) {
     if (selection_.as_of) {
       emit_as_of(*selection_.as_of);
     } else {
       emit_row();
     }
   }
-  for (const Source& source : sources_) {
-    source.cursor->park();
+  for (const Queued& queued : queue_) {
+    queued.source->cursor.park();
   }
-  return !sources_.empty();
+  return !queue_.empty();
 }
 
 }  // namespace asof

@@ -26,16 +26,26 @@ class RangeScan {
 
  private:
   struct Source {
-    Cursor* cursor;
+    Source(Segment& segment, PageStore& store, const Window& window, bool backward, size_t place)
+        : cursor(segment, store, window, backward), rank(place) {}
+
+    Cursor cursor;
+    size_t rank;
+    bool ties_next = false;  // with the source that comes after it in the queue
+  };
+
+  struct Queued {
     uint64_t head;  // of the cursor's key, flipped in a backward scan
-    uint32_t rank;
-    bool ties_next;  // with the source that comes after it
+    Source* source;
   };
 
   Window window_to_read() const;
   std::strong_ordering compare_after_heads(const Source& a, const Source& b) const;
-  void insert_among(size_t count, Source source);
-  size_t count_leading_ties() const;
+  void insert_among(size_t count, Source& source);
+  static int64_t precedence(const Source& source) {
+    return precedence_of(source.rank, source.cursor.flags());
+  }
+  std::span<Queued> leading_ties();
   template <class Advance>
   void advance_leading(size_t count, Advance advance);
   void emit_row();
@@ -45,11 +55,11 @@ class RangeScan {
   PageStore& store_;
   Output& output_;
   Selection selection_;
-  bool unbounded_ = true;
-  std::deque<Cursor> cursors_;
+
+  std::deque<Source> sources_;
   // Sorted, with the next row's source last. Large segments stay near that end and tiny ones sink,
   // so inserting from there takes fewer comparisons than a heap would.
-  std::vector<Source> sources_;
+  std::vector<Queued> queue_;
 };
 
 }  // namespace asof

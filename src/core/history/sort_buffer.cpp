@@ -117,8 +117,8 @@ void SortBuffer::sort(std::span<Entry> entries, size_t depth, int levels_left, P
       ++end;
     }
     for (; prefetched < std::min(begin + kPrefetchDistance, entries.size()); ++prefetched) {
-      __builtin_prefetch(entries[prefetched].record);
-      __builtin_prefetch(reinterpret_cast<const char*>(entries[prefetched].record) + 64);
+      prefetch_line(entries[prefetched].record);
+      prefetch_line(reinterpret_cast<const char*>(entries[prefetched].record) + 64);
     }
     if (end - begin > 1) {
       sort(entries.subspan(begin, end - begin), depth + sizeof(uint64_t), levels_left - 1, store);
@@ -133,8 +133,8 @@ Descriptor SortBuffer::write(PageStore& store, OnRepeat on_repeat) {
   for (size_t i = 1; i < entries_.size(); ++i) {
     if (i + kPrefetchDistance < entries_.size()) {
       const auto* ahead = reinterpret_cast<const char*>(entries_[i + kPrefetchDistance].record);
-      __builtin_prefetch(ahead);
-      __builtin_prefetch(ahead + 64);
+      prefetch_line(ahead);
+      prefetch_line(ahead + 64);
     }
     const Row row = row_of(*entries_[i].record);
     if (row.stamp != kept.stamp || row.key != kept.key) {

@@ -15,11 +15,12 @@ Block::Block(Bytes bytes) : bytes_(bytes) {
       sizeof(BlockHeader) + prefix_size_ + keys_ + columns_ * sizeof(ColumnHeader);
   require_sound(keys_ > 0 && keys_ <= rows_ && headers_size <= bytes.size(),
                 "a block's header is wrong");
-  key_bounds_ = PackedArray(bytes, header.key_bounds, keys_ + 1);
-  row_bounds_ = PackedArray(bytes, header.row_bounds, keys_ + 1);
-  checkpoints_ = PackedArray(bytes, header.checkpoints, rows_);
-  versions_ = PackedArray(bytes, header.versions, rows_);
-  flags_ = PackedArray(bytes, header.flags, rows_);
+  const char* start = bytes.data();
+  key_bounds_ = PackedArray(bytes, start + offsetof(BlockHeader, key_bounds), keys_ + 1);
+  row_bounds_ = PackedArray(bytes, start + offsetof(BlockHeader, row_bounds), keys_ + 1);
+  checkpoints_ = PackedArray(bytes, start + offsetof(BlockHeader, checkpoints), rows_);
+  versions_ = PackedArray(bytes, start + offsetof(BlockHeader, versions), rows_);
+  flags_ = PackedArray(bytes, start + offsetof(BlockHeader, flags), rows_);
 }
 
 uint32_t Block::key_of_row(uint32_t row) const {

@@ -126,18 +126,16 @@ class Block {
     return bound == kFirstStamp ? rows.begin : first_above(rows, bound.previous());
   }
 
-  StoredCell cell(uint32_t column, ColumnKind kind, uint32_t row) const {
-    const auto header = column_header(column);
-    const int64_t value = PackedArray(bytes_, header.values, rows_)[row];
+  [[gnu::always_inline]] StoredCell cell(uint32_t column, ColumnKind kind, uint32_t row) const {
+    const int64_t value = column_array(column, 0, rows_)[row];
     if (kind == ColumnKind::kInteger) {
-      return {PackedArray(bytes_, header.nulls, rows_)[row] != 0 ? Cell()
-                                                                 : Cell::of_integer(value)};
+      return {column_array(column, 1, rows_)[row] != 0 ? Cell() : Cell::of_integer(value)};
     }
     if (value == 0) {
       return {};
     }
     require_sound(static_cast<uint64_t>(value) <= rows_, "a value's code is out of range");
-    const PackedArray ends(bytes_, header.nulls, value + 1);
+    const PackedArray ends = column_array(column, 1, value + 1);
     const int64_t end = ends[value];
     return {Cell::of_bytes(between(ends[value - 1] >> kFormBits, end >> kFormBits)),
             static_cast<uint8_t>(end & ((1 << kFormBits) - 1))};
@@ -145,13 +143,8 @@ class Block {
 
   // Each of these starts loading what the next step of a look-up reads.
   void prefetch_key(uint32_t key) const {
-    __builtin_prefetch(suffix(key).data());
+    prefetch_line(suffix(key).data());
     row_bounds_.prefetch(key);
-  }
-  void prefetch_all() const {
-    for (size_t offset = 0; offset < bytes_.size(); offset += kCacheLine) {
-      __builtin_prefetch(bytes_.data() + offset);
-    }
   }
   void prefetch_row(uint32_t row) const {
     checkpoints_.prefetch(row);
@@ -162,13 +155,15 @@ class Block {
     }
   }
   void prefetch_code(uint32_t column, uint32_t row) const {
-    PackedArray(bytes_, column_header(column).values, rows_).prefetch(row);
+    column_array(column, 0, rows_).prefetch(row);
   }
 
  private:
   const char* tags() const { return bytes_.data() + sizeof(BlockHeader) + prefix_size_; }
-  ColumnHeader column_header(uint32_t column) const {
-    return load<ColumnHeader>(tags() + keys_ + column * sizeof(ColumnHeader));
+  // The first or the second of a column's arrays.
+  PackedArray column_array(uint32_t column, size_t which, size_t count) const {
+    return {bytes_, tags() + keys_ + column * sizeof(ColumnHeader) + which * sizeof(ArrayHeader),
+            count};
   }
   Bytes between(uint64_t begin, uint64_t end) const {
     require_sound(begin <= end && end <= bytes_.size(), "a key or value lies outside its block");

@@ -134,7 +134,7 @@ bool BlockBuilder::add(const Row& row, std::span<const StoredCell> cells) {
     capacity_ = whole_pages(8 * columns_.size() * sizeof(ColumnHeader) + 2 * row.key.size() + 1);
   }
   if (grown > capacity_) {
-    if (before > 0 && capacity_ - size_ < kPageCapacity / 4) {
+    if (before > 0 && capacity_ - size_ < capacity_ / 4) {
       truncate(before);
       return false;
     }

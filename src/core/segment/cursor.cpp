@@ -40,12 +40,12 @@ void Cursor::enter(BlockRef block) {
   }
   slot_ = block.slot;
   segment_.hold(store_, block, block_);
-  // A scan that has come this far will read on, and the CPU does not prefetch across pages.
-  if (++blocks_entered_ > kBlocksBeforeReadAhead) {
-    block_->prefetch_all();
-    if (const uint32_t next = slot_ + step_; next < zone_->size()) {
-      store_.prefetch(zone_->child(next).extent.hint,
-                      zone_->child(next).extent.size + kChecksumSize);
+  ahead_ = {};
+  if (const uint32_t next = slot_ + step_;
+      ++blocks_entered_ > kBlocksBeforeReadAhead && next < zone_->size()) {
+    const Extent& extent = zone_->child(next).extent;
+    if (const char* page = store_.prefetch(extent.hint, extent.size + kChecksumSize)) {
+      ahead_ = {page, extent.size, 0, extent.size / kCacheLine / block_->keys() + 1};
     }
   }
   const auto in_block = [&](int64_t row) {
@@ -121,20 +121,6 @@ bool Cursor::settle(int32_t row) {
   return true;
 }
 
-inline void Cursor::load_key(uint32_t key) {
-  key_number_ = key;
-  key_rows_ = block_->rows_of(key);
-  const Bytes suffix = block_->suffix(key);
-  const size_t prefix_size = block_->prefix().size();
-  key_size_ = prefix_size + suffix.size();
-  if (key_.size() < key_size_) [[unlikely]] {
-    key_.resize(key_size_);
-  }
-  copy_short(key_.data() + prefix_size, suffix);
-  // Not read back from key_, which would have to wait for the stores.
-  head_ = prefix_head_ | (prefix_size < sizeof head_ ? head_of(suffix) >> (8 * prefix_size) : 0);
-}
-
 // Enters the block of the current key that has its last row at or before `stamp`.
 void Cursor::enter_block_for_key(Stamp stamp) {
   const std::string wanted(key());
@@ -145,40 +131,14 @@ void Cursor::enter_block_for_key(Stamp stamp) {
   require_sound(key() == wanted, "a key is not where the index has it");
 }
 
-// Forward, within the block.
-bool Cursor::step_to_next_key() {
-  require_sound(key_number_ + 1 < block_->keys(), "a row has no key");
-  load_key(key_number_ + 1);
-  row_ = static_cast<int32_t>(key_rows_.begin);
-  return true;
-}
-
-bool Cursor::next_key() {
+bool Cursor::seek_next_key() {
   if (step_ > 0 ? block_->goes_on(key_number_) : block_->began_earlier(key_number_)) {
     const int64_t from = block_.first_row();
     enter_block_for_key(step_ > 0 ? kLastStamp : kFirstStamp);
     require_sound((block_.first_row() - from) * step_ > 0, "a key is not where the index has it");
   }
-  if (step_ > 0 && covered_ && key_rows_.end < wanted_.end) [[likely]] {
-    return step_to_next_key();
-  }
-  return settle(static_cast<int32_t>(step_ > 0 ? key_rows_.end : key_rows_.begin - 1));
-}
 
-Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
-  const Stamp bound{checkpoint, kHighest};
-  if (block_->goes_on(key_number_) || block_->began_earlier(key_number_)) [[unlikely]] {
-    enter_block_for_key(bound);
-  }
-  if (const uint32_t last = key_rows_.end - 1; block_->checkpoint(last) <= checkpoint) {
-    row_ = static_cast<int32_t>(last);
-    return {true,
-            block_->goes_on(key_number_) ? std::optional(block_->next_checkpoint()) : std::nullopt};
-  }
-  const uint32_t after = block_->first_above({key_rows_.begin, key_rows_.end - 1}, bound);
-  const bool has_floor = after > key_rows_.begin;
-  row_ = static_cast<int32_t>(has_floor ? after - 1 : after);
-  return {has_floor, block_->checkpoint(after)};
+  return settle(static_cast<int32_t>(step_ > 0 ? key_rows_.end : key_rows_.begin - 1));
 }
 
 }  // namespace asof

@@ -10,8 +10,9 @@ class Cursor {
  public:
   // What a key's rows say about a checkpoint.
   struct Around {
-    bool has_floor;                          // a row is at or before it
-    std::optional<int64_t> next_checkpoint;  // of the first row after it
+    bool has_floor;           // a row is at or before it
+    bool has_next;            // a row is after it
+    int64_t next_checkpoint;  // of the first such row, or else kHighest
   };
 
   Cursor(Segment& segment, PageStore& store, const Window& window, bool backward)
@@ -25,7 +26,10 @@ class Cursor {
     }
     return settle(row_ + step_);
   }
-  bool next_key();
+  bool next_key() {
+    return covered_ && step_ > 0 && key_rows_.end < wanted_.end ? step_to_next_key()
+                                                                : seek_next_key();
+  }
 
   // Moves to the key's last row at or before `checkpoint`, or else its first, whatever the window.
   Around seek_floor(int64_t checkpoint);
@@ -43,6 +47,15 @@ class Cursor {
   void resume() { segment_.hold(store_, {zone_.get(), slot_}, block_); }
 
  private:
+  // The next block, which is prefetched a little with each key of this one: the CPU does not
+  // prefetch across pages, and drops a burst of requests.
+  struct ReadAhead {
+    const char* page = nullptr;
+    size_t size = 0;
+    size_t done = 0;
+    size_t lines_per_key = 0;
+  };
+
   int64_t first_row_from(Bytes key);
   void enter(BlockRef block);
   bool enter_block_from(int64_t& row);
@@ -51,6 +64,7 @@ class Cursor {
   bool skip_to_window(int32_t& row) const;
   void load_key(uint32_t key);
   bool step_to_next_key();
+  bool seek_next_key();
 
   Segment& segment_;
   PageStore& store_;
@@ -62,6 +76,7 @@ class Cursor {
   std::shared_ptr<IndexNode> zone_;
   uint32_t slot_ = 0;
   size_t blocks_entered_ = 0;
+  ReadAhead ahead_;
   HeldBlock block_;
   RowSpan wanted_;        // the block's rows in the key range
   bool covered_ = false;  // all of which are in the window
@@ -74,5 +89,46 @@ class Cursor {
   uint64_t prefix_head_ = 0;
   uint64_t head_ = 0;
 };
+
+inline void Cursor::load_key(uint32_t key) {
+  for (size_t line = 0; line < ahead_.lines_per_key; ++line, ahead_.done += kCacheLine) {
+    prefetch_line(ahead_.page + std::min(ahead_.done, ahead_.size));
+  }
+  key_number_ = key;
+  key_rows_ = block_->rows_of(key);
+  const Bytes suffix = block_->suffix(key);
+  const size_t prefix_size = block_->prefix().size();
+  key_size_ = prefix_size + suffix.size();
+  if (key_.size() < key_size_) [[unlikely]] {
+    key_.resize(key_size_);
+  }
+  copy_short(key_.data() + prefix_size, suffix);
+  // Not read back from key_, which would have to wait for the stores.
+  head_ = prefix_head_ | (prefix_size < sizeof head_ ? head_of(suffix) >> (8 * prefix_size) : 0);
+}
+
+// Forward, within the block.
+inline bool Cursor::step_to_next_key() {
+  require_sound(key_number_ + 1 < block_->keys(), "a row has no key");
+  load_key(key_number_ + 1);
+  row_ = static_cast<int32_t>(key_rows_.begin);
+  return true;
+}
+
+inline Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
+  const Stamp bound{checkpoint, kHighest};
+  if (block_->goes_on(key_number_) || block_->began_earlier(key_number_)) [[unlikely]] {
+    enter_block_for_key(bound);
+  }
+  if (const uint32_t last = key_rows_.end - 1; block_->checkpoint(last) <= checkpoint) {
+    row_ = static_cast<int32_t>(last);
+    const bool goes_on = block_->goes_on(key_number_);
+    return {true, goes_on, goes_on ? block_->next_checkpoint() : kHighest};
+  }
+  const uint32_t after = block_->first_above({key_rows_.begin, key_rows_.end - 1}, bound);
+  const bool has_floor = after > key_rows_.begin;
+  row_ = static_cast<int32_t>(has_floor ? after - 1 : after);
+  return {has_floor, true, block_->checkpoint(after)};
+}
 
 }  // namespace asof

@@ -40,7 +40,7 @@ class Filter {
   Filter() = default;
   explicit Filter(size_t stored_size);
 
-  void prefetch(const KeyHash& key) const { __builtin_prefetch(&words_[key.word_among(size_)]); }
+  void prefetch(const KeyHash& key) const { prefetch_line(&words_[key.word_among(size_)]); }
 
   // Calls `read_page(n)` for the bytes of the filter's nth page if that is needed and not loaded.
   template <class ReadPage>

@@ -110,8 +110,8 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
     const uint32_t first =
         stride_ * (first_where(1, samples_size_, [&](size_t i) { return samples_[i] > head; }) - 1);
     const uint32_t count = std::min<uint32_t>(stride_, size() - first);
-    __builtin_prefetch(&heads_[first]);
-    __builtin_prefetch(&heads_[first + count - 1]);
+    prefetch_line(&heads_[first]);
+    prefetch_line(&heads_[first + count - 1]);
     return {head, first, count};
   }
   uint32_t finish_search(Search search, Bytes key, Stamp stamp) const {
@@ -126,17 +126,17 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
 
   // With the end of the child before, which is where its rows begin.
   void prefetch_child(uint32_t slot) const {
-    __builtin_prefetch(&children_[slot].extent);
-    __builtin_prefetch(&children_[slot].end_row);
-    __builtin_prefetch(&children_[slot > 0 ? slot - 1 : 0].end_row);
+    prefetch_line(&children_[slot].extent);
+    prefetch_line(&children_[slot].end_row);
+    prefetch_line(&children_[slot > 0 ? slot - 1 : 0].end_row);
   }
   void prefetch() const {
     const auto* end = reinterpret_cast<const char*>(&fence_keys_);
     for (const auto* line = reinterpret_cast<const char*>(&header_); line < end;
          line += kCacheLine) {
-      __builtin_prefetch(line);
+      prefetch_line(line);
     }
-    __builtin_prefetch(end - 1);
+    prefetch_line(end - 1);
   }
 
  private:

@@ -28,11 +28,15 @@ constexpr unsigned kMaxPackedBits = 56;
 class PackedArray {
  public:
   PackedArray() = default;
-  PackedArray(Bytes block, const ArrayHeader& header, size_t count)
-      : base_(header.base), step_(header.step), bits_(header.bits) {
-    require_sound(bits_ <= 64 && header.offset + count * bits_ / 8 + kArrayPadding <= block.size(),
+  // `header` points at an ArrayHeader, which is read field by field to keep it off the stack.
+  PackedArray(Bytes block, const char* header, size_t count)
+      : base_(load<uint64_t>(header + offsetof(ArrayHeader, base))),
+        step_(load<uint16_t>(header + offsetof(ArrayHeader, step))),
+        bits_(load<uint16_t>(header + offsetof(ArrayHeader, bits))) {
+    const size_t offset = load<uint32_t>(header + offsetof(ArrayHeader, offset));
+    require_sound(bits_ <= 64 && offset + count * bits_ / 8 + kArrayPadding <= block.size(),
                   "an array lies outside its block");
-    data_ = block.data() + header.offset;
+    data_ = block.data() + offset;
     mask_ = bits_ == 64 ? ~uint64_t{0} : (uint64_t{1} << bits_) - 1;
   }
 
@@ -42,7 +46,7 @@ class PackedArray {
     return static_cast<int64_t>(base_ + i * step_ + packed);
   }
 
-  void prefetch(size_t i) const { __builtin_prefetch(data_ + i * bits_ / 8); }
+  void prefetch(size_t i) const { prefetch_line(data_ + i * bits_ / 8); }
 
  private:
   const char* data_ = nullptr;

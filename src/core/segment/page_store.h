@@ -47,8 +47,9 @@ class PageStore {
   virtual void unpin(int pin) = 0;
   // Whether the page just pinned may stay so while others are read. If not, it is copied.
   virtual bool can_keep_pin() const = 0;
-  // Starts loading the first bytes of a page of `size` bytes into the CPU's cache.
-  virtual void prefetch(const PageHint& /*hint*/, size_t /*size*/) const {}
+  // Starts loading the first bytes of a page of `size` bytes into the CPU's cache. Returns where
+  // the page may be, or null. That address is good for prefetching only.
+  virtual const char* prefetch(const PageHint& /*hint*/, size_t /*size*/) const { return nullptr; }
 
   // Throws if the work has been cancelled. Long loops that touch no page call it.
   virtual void poll() {}

@@ -99,8 +99,8 @@ void Segment::prefetch_value(const Block& block, uint32_t column, uint32_t row) 
   if (place.index != kAbsent && place.kind == ColumnKind::kBytes) {
     const Bytes value = block.cell(place.index, place.kind, row).cell.bytes();
     if (!value.empty()) {
-      __builtin_prefetch(&value.front());
-      __builtin_prefetch(&value.back());
+      prefetch_line(&value.front());
+      prefetch_line(&value.back());
     }
   }
 }

@@ -100,7 +100,9 @@ class Segment {
       return {};
     }
     const StoredCell stored = block.cell(place.index, place.kind, row);
-    return stored.form == 0 ? stored.cell : unpack_wide_value(store, descriptor_, stored, arena);
+    return stored.form == 0
+               ? stored.cell
+               : unpack_wide_value(store, descriptor_, stored.cell.bytes(), stored.form, arena);
   }
   // cell() takes two cache misses in a row. These start the first, and then the second.
   void prefetch_code(const Block& block, uint32_t column, uint32_t row) const;

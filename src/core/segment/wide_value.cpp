@@ -48,16 +48,14 @@ StoredCell pack_wide_value(PageStore& store, Descriptor& segment, Bytes value, A
   return {Cell::of_bytes(value), form};
 }
 
-Cell unpack_wide_value(PageStore& store, const Descriptor& segment, const StoredCell& stored,
+Cell unpack_wide_value(PageStore& store, const Descriptor& segment, Bytes value, uint8_t form,
                        Arena& arena) {
-  Bytes value = stored.cell.bytes();
   std::vector<char> external;
-  if ((stored.form & kExternal) != 0) {
+  if ((form & kExternal) != 0) {
     external = read_extent(store, segment, ByteReader(value).read<Extent>());
     value = {external.data(), external.size()};
   }
-  return Cell::of_bytes((stored.form & kCompressed) != 0 ? decompress(value, arena)
-                                                         : arena.copy(value));
+  return Cell::of_bytes((form & kCompressed) != 0 ? decompress(value, arena) : arena.copy(value));
 }
 
 }  // namespace asof

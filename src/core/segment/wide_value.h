@@ -12,7 +12,7 @@ constexpr size_t kMinWideValueSize = 256;
 
 // The results borrow from the argument or from `arena`.
 StoredCell pack_wide_value(PageStore& store, Descriptor& segment, Bytes value, Arena& arena);
-Cell unpack_wide_value(PageStore& store, const Descriptor& segment, const StoredCell& stored,
+Cell unpack_wide_value(PageStore& store, const Descriptor& segment, Bytes value, uint8_t form,
                        Arena& arena);
 
 }  // namespace asof

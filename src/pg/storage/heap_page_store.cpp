@@ -151,21 +151,24 @@ bool HeapPageStore::can_keep_pin() const {
   return pins_.size() <= kMaxPins && pins_.size() * MaxBackends <= static_cast<size_t>(NBuffers);
 }
 
-void HeapPageStore::prefetch(const PageHint& hint, size_t size) const {
+const char* HeapPageStore::prefetch(const PageHint& hint, size_t size) const {
   if (!is_shared_buffer(hint.buffer)) {
-    return;
+    return nullptr;
   }
-  __builtin_prefetch(GetBufferDescriptor(hint.buffer - 1), 1);
+  prefetch_line(GetBufferDescriptor(hint.buffer - 1));
   const char* page = BufferBlocks + static_cast<size_t>(hint.buffer - 1) * BLCKSZ;
-  __builtin_prefetch(page);
+  prefetch_line(page);
   // A page's first tuple ends where the page does. Its header and the block's come first.
   constexpr size_t kTupleOverhead = 48;
-  if (hint.slot == FirstOffsetNumber && size + kTupleOverhead <= BLCKSZ) {
-    const char* tuple = page + BLCKSZ - size - kTupleOverhead;
-    for (size_t line = 0; line < 5; ++line) {
-      __builtin_prefetch(tuple + line * kCacheLine);
-    }
+  constexpr size_t kHeaderLines = 5;
+  if (hint.slot != FirstOffsetNumber || size + kTupleOverhead > BLCKSZ) {
+    return nullptr;
   }
+  const char* tuple = page + BLCKSZ - size - kTupleOverhead;
+  for (size_t line = 0; line < kHeaderLines; ++line) {
+    prefetch_line(tuple + line * kCacheLine);
+  }
+  return tuple;
 }
 
 }  // namespace asof::pg

@@ -22,7 +22,7 @@ class HeapPageStore : public PageStore {
   Pinned pin(int64_t segment, uint32_t page, PageHint& hint) override;
   void unpin(int pin) override;
   bool can_keep_pin() const override;
-  void prefetch(const PageHint& hint, size_t size) const override;
+  const char* prefetch(const PageHint& hint, size_t size) const override;
   void poll() override { check_for_interrupts(); }
 
   // Ignores hints from now on, and finds only the pages that `snapshot` sees.
