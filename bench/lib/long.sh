@@ -1,12 +1,14 @@
 # shellcheck shell=bash
 # Timing statements that take seconds: an aggregate over many rows.
 
-# time_long ROWS_QUERY [TIMEOUT]: prints the time, or nothing if it ran out.
+# time_long ROWS_QUERY [TIMEOUT]: prints the time of its second run in a connection, or nothing if
+# either ran out.
 time_long() {
   if sql "TABLE arguments LIMIT 1 \\gset
           SET statement_timeout = $((${2:-0} / 1000));
+          SELECT $AGGREGATES FROM ($1) r;
           \\timing on
-          SELECT $AGGREGATES FROM ($1) r" >"$WORK/timing" 2>"$WORK/error"; then
+          \\g" >"$WORK/timing" 2>"$WORK/error"; then
     perl -ne 'printf "%.0f\n", 1000 * $1 if /^Time: ([\d.]+) ms/' "$WORK/timing"
   elif [ -z "${2:-}" ] || ! grep -q "statement timeout" "$WORK/error"; then
     die "$DATA: $(<"$WORK/error") in: $1"
@@ -19,7 +21,7 @@ compare_long() {
   local rival_times=() our_times=() rival_rows our_rows
   shift 4
   while [ $# -gt 0 ]; do
-    time=$(time_long "$2" ${best:+$((best + 1000))})
+    time=$(time_long "$2" ${best:+$((best * 3 / 2 + 1000))})
     if [ -n "$time" ] && ((time < ${best:-time + 1})); then best=$time name=$1 rival=$2; fi
     shift 2
   done

@@ -40,6 +40,14 @@ floor_skip_keys() {
                  TABLE s" "$2"
 }
 
+# warm_up_query SIDE: looks up every probe's key, as a pooled connection will have done before.
+# A new backend pays a page fault for each buffer that it meets, and ours a checksum too.
+warm_up_query() {
+  echo "SELECT count(v.checkpoint) FROM (SELECT id, at FROM probes ORDER BY id) p,
+          LATERAL (SELECT checkpoint FROM $1.history h WHERE h.id = p.id
+                   ORDER BY $NEWEST_FIRST LIMIT 1) v"
+}
+
 # batch_array SIZE COLUMN
 # pgbench can only send text, and parsing it would dominate; drivers send arrays in binary. So the
 # server fetches the array, and array_cat brings it into memory once, as a parameter would be.

@@ -87,13 +87,13 @@ time_short() {
     fi
   done
 
-  # Round 0 warms the connection and is not counted.
-  turns=()
+  # Neither the warm-up nor round 0 is counted.
+  turns=(1 "$(warm_up_query ours)" 1 "$(warm_up_query rival)")
   for ((round = 0; round <= ROUNDS; round++)); do
     for i in "${kept[@]}"; do turns+=("${counts[i]}" "${statements[i]}"); done
   done
   take_turns "${turns[@]}" >"$WORK/times"
-  mapfile -t times <"$WORK/times"
+  mapfile -t -s 2 times <"$WORK/times"
 
   RIVAL_TIME=
   for i in "${!kept[@]}"; do

@@ -1,6 +1,7 @@
 #include "core/segment/index_node.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
+#include "pg/join/join_plan.h"
 #include "pg/storage/transaction.h"
 
 extern "C" {
@@ -28,10 +29,15 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
       "asof.cache_size", "Sets the memory that each session keeps history tables' indexes in.",
       nullptr, &cache_kilobytes, kDefaultCacheKilobytes, kMinCacheKilobytes, MAX_KILOBYTES,
       PGC_USERSET, GUC_UNIT_KB, nullptr, set_cache_size, nullptr);
+  DefineCustomBoolVariable("asof.enable_batch_join",
+                           "Lets the planner look up an as-of join's rows in batches.", nullptr,
+                           &asof::pg::enable_batch_join, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
+                           nullptr, nullptr);
   MarkGUCPrefixReserved("asof");
   asof::pg::watch_table_changes();
   asof::pg::watch_transactions();
   asof::pg::install_statistics_hook();
+  asof::pg::install_batch_join();
 }
 
 ASOF_SQL_FUNCTION(asof_fdw_handler) {

@@ -34,7 +34,8 @@ void Floors::prefetch_cells(std::span<const Probe> probes) const {
   }
 }
 
-size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test) {
+size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test,
+                    std::vector<size_t>* found) {
   size_t answered = 0;
   while (answered < requests.size() && output_.room() > 0) {
     store_.poll();
@@ -49,6 +50,9 @@ size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test) {
         if (probe.segment != nullptr && (probe.stamp <= bound || (probe.flags & kRestored) != 0) &&
             (test.with_tombstones || (probe.flags & kTombstone) == 0) &&
             test.window.contains(probe.stamp)) {
+          if (found != nullptr) {
+            found->push_back(answered - 1);
+          }
           output_.emit(*probe.segment, probe.block(), probe.row, probe.key, probe.stamp,
                        probe.flags, [&] { return Sequel::unknown(std::max(bound, probe.stamp)); });
         }

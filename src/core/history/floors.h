@@ -23,8 +23,9 @@ class Floors {
       : view_(view), store_(store), output_(output), lookup_(view, store) {}
 
   // Emits the rows of leading requests, in order, while the output has room.
-  // Returns how many requests it has answered.
-  size_t emit(std::span<const FloorRequest> requests, const Test& test);
+  // Returns how many requests it has answered. Appends the place of each that had a row to `found`.
+  size_t emit(std::span<const FloorRequest> requests, const Test& test,
+              std::vector<size_t>* found = nullptr);
 
  private:
   void find(std::span<Probe> probes, std::span<const FloorRequest> requests);

@@ -17,7 +17,8 @@ namespace asof::pg {
 namespace {
 
 // In units of cpu_tuple_cost, by measurement beside heap and B-tree scans.
-constexpr double kSeekCost = 25;    // finding a key in all segments
+constexpr double kSeekCost = 25;  // finding a key in all segments
+constexpr double kBatchedSeekCost = 12;
 constexpr double kCursorCost = 10;  // starting on a key range in one segment
 constexpr double kReturnedRowCost = 1.5;
 constexpr double kMergedKeyCost = 1;  // choosing a key's row as of a checkpoint
@@ -65,6 +66,8 @@ bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber colum
 }
 
 }  // namespace
+
+Cost batched_lookup_cost() { return kBatchedSeekCost * cpu_tuple_cost; }
 
 void install_statistics_hook() {
   next_statistics_hook = std::exchange(get_relation_stats_hook, Shim<supply_statistics>::run);

@@ -11,6 +11,9 @@ struct ScanEstimate {
   Cost total_cost;
 };
 
+// Of one key in a batch of look-ups.
+Cost batched_lookup_cost();
+
 // Row counts come from the segments' descriptors, so they are current without ANALYZE.
 class Estimator {
  public:

@@ -1,8 +1,9 @@
 #include "pg/fdw/explain.h"
 
-#include "pg/fdw/scan_state.h"
+#include <array>
 
 extern "C" {
+#include "access/table.h"
 #include "commands/explain.h"
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
@@ -17,12 +18,14 @@ namespace {
 
 class Explainer {
  public:
-  Explainer(ForeignScanState* node, ExplainState* output)
-      : relation_(node->ss.ss_currentRelation),
-        scan_(castNode(ForeignScan, node->ss.ps.plan)),
-        output_(output),
-        table_(open_table(relation_)),
-        plan_(ScanPlan::decode(scan_->fdw_private)) {}
+  Explainer(Plan* node, Relation relation, const ScanPlan& plan, const List* operands,
+            ExplainState* output)
+      : node_(node),
+        relation_(relation),
+        table_(open_table(relation)),
+        plan_(plan),
+        operands_(operands),
+        output_(output) {}
 
   void show_conditions(const char* label, std::initializer_list<Condition::Column> columns) const {
     std::string text;
@@ -77,37 +80,40 @@ class Explainer {
     static constexpr std::array kOperators{" < ", " <= ", " = ", " >= ", " > ", " = ANY (", " @> "};
     const Condition& condition = plan_.conditions[i];
     const char* operand = call([&] {
-      List* context = set_deparse_context_plan(output_->deparse_cxt, &scan_->scan.plan, NIL);
-      return deparse_expression(static_cast<Node*>(list_nth(scan_->fdw_exprs, static_cast<int>(i))),
-                                context, false, false);
+      List* context = set_deparse_context_plan(output_->deparse_cxt, node_, NIL);
+      return deparse_expression(static_cast<Node*>(list_nth(operands_, static_cast<int>(i))),
+                                context, list_length(output_->rtable) > 1, false);
     });
     return "(" + name_of(column_of(table_->definition, condition)) + kOperators[condition.op] +
            operand + (condition.op == Condition::kAny ? "))" : ")");
   }
 
+  Plan* node_;
   Relation relation_;
-  ForeignScan* scan_;
-  ExplainState* output_;
   std::shared_ptr<Table> table_;
-  ScanPlan plan_;
+  const ScanPlan& plan_;
+  const List* operands_;
+  ExplainState* output_;
 };
 
 }  // namespace
 
-void explain_scan(ForeignScanState* node, ExplainState* output) {
-  const Explainer explainer(node, output);
+void explain_scan(const PlanState& node, Oid relid, const ScanPlan& plan, const List* operands,
+                  TableReader* reader, ExplainState* output) {
+  Relation relation = call([&] { return table_open(relid, NoLock); });
+  const Explainer explainer(node.plan, relation, plan, operands, output);
   explainer.show_conditions("Key Cond", {Condition::kKey});
   explainer.show_conditions("As Of", {Condition::kValid});
   explainer.show_conditions("Bounds", {Condition::kCheckpoint, Condition::kVersion});
   explainer.show_order();
-  auto* state = static_cast<ScanState*>(node->fdw_state);
-  if (output->analyze && state != nullptr) {
-    if (const std::optional<ReadTally>& tally = state->tally()) {
-      explainer.show_count("Segments", state->segments());
+  if (output->analyze && reader != nullptr) {
+    if (const std::optional<ReadTally>& tally = reader->store().tally) {
+      explainer.show_count("Segments", reader->view().size());
       explainer.show_count("Segments Read", tally->segments.size());
       explainer.show_count("Blocks Read", tally->blocks);
     }
   }
+  call([&] { table_close(relation, NoLock); });
 }
 
 }  // namespace asof::pg

@@ -1,5 +1,5 @@
 #include "pg/fdw/callbacks.h"
-#include "pg/fdw/estimates.h"
+#include "pg/fdw/planning.h"
 #include "pg/fdw/scan_plan.h"
 #include "pg/schema/lists.h"
 #include "pg/storage/log_reader.h"
@@ -18,30 +18,8 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-constexpr int kDefaultFirstBatch = 32;
-constexpr int kMaxFirstBatch = 512;
 // Each set of outer relations makes a path, so their unions are not all tried.
 constexpr size_t kMaxParameterizations = 16;
-
-// A relation's fdw_private.
-struct Planning {
-  Planning(std::shared_ptr<Table> opened, std::shared_ptr<const LogState> state, PlannerInfo* root,
-           RelOptInfo* rel)
-      : table(std::move(opened)),
-        log(std::move(state)),
-        estimator(*table, log->view, root, rel),
-        pushdown(table->definition, root, rel, rel->baserestrictinfo) {}
-
-  std::shared_ptr<Table> table;
-  std::shared_ptr<const LogState> log;
-  Estimator estimator;
-  // These two are for the relation's own clauses.
-  Pushdown pushdown;
-  ScanEstimate estimate{};
-  Bitmapset* output_columns = nullptr;  // as pull_varattnos() gives them
-};
-
-Planning& planning_of(const RelOptInfo* rel) { return *static_cast<Planning*>(rel->fdw_private); }
 
 Bitmapset* add_columns_of(const void* node, const RelOptInfo* rel, Bitmapset* columns) {
   call([&] { pull_varattnos(static_cast<Node*>(const_cast<void*>(node)), rel->relid, &columns); });
@@ -227,13 +205,6 @@ bool is_valid_used_above(PlannerInfo* root, RelOptInfo* rel, const Pushdown& pus
   return has_column(used, valid);
 }
 
-int first_batch_size(const PlannerInfo* root) {
-  if (root->limit_tuples > 0) {
-    return static_cast<int>(std::min<double>(root->limit_tuples, kMaxFirstBatch));
-  }
-  return root->tuple_fraction == 1 ? 1 : kDefaultFirstBatch;  // 1 stands for EXISTS
-}
-
 ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, ForeignPath* path,
                       List* targets, List* clauses, Plan* outer_plan) {
   const Planning& planning = planning_of(rel);
@@ -277,6 +248,11 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
 }
 
 }  // namespace
+
+bool is_history_scan(const RelOptInfo* rel) {
+  return rel->fdwroutine != nullptr && rel->fdw_private != nullptr &&
+         rel->fdwroutine->GetForeignRelSize == Shim<get_rel_size>::run;
+}
 
 void set_planner_callbacks(FdwRoutine& routine) {
   routine.GetForeignRelSize = Shim<get_rel_size>::run;

@@ -1,5 +1,5 @@
 #include "pg/fdw/explain.h"
-#include "pg/fdw/scan_state.h"
+#include "pg/fdw/history_scan.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -8,18 +8,26 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-ScanState* state_of(ForeignScanState* node) { return static_cast<ScanState*>(node->fdw_state); }
+HistoryScan* state_of(ForeignScanState* node) { return static_cast<HistoryScan*>(node->fdw_state); }
 
 void begin_scan(ForeignScanState* node, int flags) {
   if ((flags & EXEC_FLAG_EXPLAIN_ONLY) == 0) {
-    node->fdw_state = make_in<ScanState>(node->ss.ps.state->es_query_cxt, node);
+    node->fdw_state = make_in<HistoryScan>(node->ss.ps.state->es_query_cxt, node);
   }
 }
 
 void end_scan(ForeignScanState* node) {
-  if (ScanState* state = state_of(node)) {
-    state->close();
+  if (HistoryScan* state = state_of(node)) {
+    state->reader().close();
   }
+}
+
+void explain(ForeignScanState* node, ExplainState* output) {
+  const ForeignScan* plan = castNode(ForeignScan, node->ss.ps.plan);
+  HistoryScan* state = state_of(node);
+  explain_scan(node->ss.ps, RelationGetRelid(node->ss.ss_currentRelation),
+               ScanPlan::decode(plan->fdw_private), plan->fdw_exprs,
+               state != nullptr ? &state->reader() : nullptr, output);
 }
 
 }  // namespace
@@ -29,7 +37,7 @@ void set_scan_callbacks(FdwRoutine& routine) {
   routine.IterateForeignScan = [](ForeignScanState* node) { return state_of(node)->next(); };
   routine.ReScanForeignScan = [](ForeignScanState* node) { state_of(node)->rewind(); };
   routine.EndForeignScan = Shim<end_scan>::run;
-  routine.ExplainForeignScan = Shim<explain_scan>::run;
+  routine.ExplainForeignScan = Shim<explain>::run;
 }
 
 }  // namespace asof::pg

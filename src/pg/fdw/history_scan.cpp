@@ -1,4 +1,4 @@
-#include "pg/fdw/scan_state.h"
+#include "pg/fdw/history_scan.h"
 
 #include "pg/fdw/bounds.h"
 #include "pg/types/elements.h"
@@ -19,7 +19,7 @@ const ForeignScan& plan_of(const ForeignScanState* node) {
 
 }  // namespace
 
-ScanState::ScanState(ForeignScanState* node)
+HistoryScan::HistoryScan(ForeignScanState* node)
     : slot_(node->ss.ss_ScanTupleSlot),
       context_(node->ss.ps.ps_ExprContext),
       plan_(ScanPlan::decode(plan_of(node).fdw_private)),
@@ -36,7 +36,7 @@ ScanState::ScanState(ForeignScanState* node)
   }
 }
 
-void ScanState::apply(const Condition& condition, Datum operand) {
+void HistoryScan::apply(const Condition& condition, Datum operand) {
   const ScalarCodec& codec = codec_of(reader_.definition(), condition);
   const auto for_each_value = [&](auto use) {
     if (condition.op != Condition::kAny) {
@@ -68,7 +68,7 @@ void ScanState::apply(const Condition& condition, Datum operand) {
 }
 
 // Returns false if an operand is NULL, which no row can match.
-bool ScanState::evaluate_conditions() {
+bool HistoryScan::evaluate_conditions() {
   ranges_.clear();
   selection_.window = {};
   for (size_t i = 0; i < plan_.conditions.size(); ++i) {
@@ -84,7 +84,7 @@ bool ScanState::evaluate_conditions() {
   return true;
 }
 
-bool ScanState::read_batch() {
+bool HistoryScan::read_batch() {
   const TableContext context(reader_.table().relid);
   batch_.clear();
   returned_ = 0;

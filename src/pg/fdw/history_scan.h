@@ -13,9 +13,9 @@ extern "C" {
 namespace asof::pg {
 
 // A running foreign scan. It reads rows in growing batches, so that LIMIT stops it early.
-class ScanState {
+class HistoryScan {
  public:
-  explicit ScanState(ForeignScanState* node);
+  explicit HistoryScan(ForeignScanState* node);
 
   // Like C code, these two throw nothing and hold nothing that has a destructor.
   TupleTableSlot* next() {
@@ -31,10 +31,7 @@ class ScanState {
     returned_ = batch_.size();
   }
 
-  void close() { reader_.close(); }
-
-  size_t segments() const { return reader_.view().size(); }
-  const std::optional<ReadTally>& tally() { return reader_.store().tally; }
+  TableReader& reader() { return reader_; }
 
  private:
   bool read_batch();

@@ -1,0 +1,229 @@
+#include "pg/fdw/planning.h"
+#include "pg/join/join_plan.h"
+#include "pg/schema/lists.h"
+
+extern "C" {
+#include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/tlist.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// The rows that it reads ahead, which leaves small joins and LIMIT to the nested loop.
+constexpr double kStartupLookups = 32;
+
+set_join_pathlist_hook_type next_join_hook = nullptr;
+
+// A path's custom_private, which only this file reads. The lists hold expressions.
+struct JoinChoice {
+  RelOptInfo* inner;
+  JoinType type;
+  std::vector<Condition> conditions;
+  List* match_filter = NIL;
+  List* result_filter = NIL;
+  List* outputs = NIL;
+};
+
+List* append(List* list, void* item) {
+  return call([&] { return lappend(list, item); });
+}
+
+List* variables_in(List* expressions) {
+  return call([&] { return pull_var_clause(reinterpret_cast<Node*>(expressions), 0); });
+}
+
+bool is_column_of(const Var* variable, const RelOptInfo* rel) {
+  return static_cast<Index>(variable->varno) == rel->relid;
+}
+
+std::optional<JoinChoice> choose(PlannerInfo* root, RelOptInfo* join, RelOptInfo* inner,
+                                 JoinType type, const List* join_clauses) {
+  JoinChoice choice{inner, type, {}};
+  List* deciding = NIL;
+  for (const List* clauses : {static_cast<const List*>(inner->baserestrictinfo), join_clauses}) {
+    for (RestrictInfo* clause : pointers_in<RestrictInfo>(clauses)) {
+      if (clause->pseudoconstant) {
+        return std::nullopt;  // the planner would have to gate this node, and does not
+      }
+      if (clauses == join_clauses && IS_OUTER_JOIN(type) &&
+          RINFO_IS_PUSHED_DOWN(clause, join->relids)) {
+        choice.result_filter = append(choice.result_filter, clause->clause);
+      } else {
+        deciding = append(deciding, clause);
+      }
+    }
+  }
+
+  const Pushdown pushdown(planning_of(inner).table->definition, root, inner, deciding);
+  std::ranges::copy_if(
+      pushdown.conditions, std::back_inserter(choice.conditions), [](const Condition& condition) {
+        return condition.column == Condition::kKey || condition.column == Condition::kValid;
+      });
+  if (!pushdown.exact_keys || !pushdown.as_of ||
+      std::ranges::count(choice.conditions, Condition::kAny, &Condition::op) > 0) {
+    return std::nullopt;
+  }
+  for (RestrictInfo* clause : pointers_in<RestrictInfo>(deciding)) {
+    if (std::ranges::count(choice.conditions, clause, &Condition::clause) == 0) {
+      choice.match_filter = append(choice.match_filter, clause->clause);
+    }
+  }
+  choice.outputs = variables_in(join->reltarget->exprs);
+
+  // Only plain columns: no whole rows, and no system columns.
+  for (List* expressions : {choice.outputs, choice.match_filter, choice.result_filter}) {
+    for (const Var* variable : pointers_in<Var>(variables_in(expressions))) {
+      if (is_column_of(variable, inner) && variable->varattno <= 0) {
+        return std::nullopt;
+      }
+    }
+  }
+  return choice;
+}
+
+int place_in(const List* targets, const Var* variable) {
+  for (const TargetEntry* target : pointers_in<TargetEntry>(targets)) {
+    const auto* other = reinterpret_cast<const Var*>(target->expr);
+    if (IsA(other, Var) && other->varno == variable->varno &&
+        other->varattno == variable->varattno) {
+      return target->resno;
+    }
+  }
+  throw SqlError(ERRCODE_INTERNAL_ERROR, "a join's outer plan lacks a column");
+}
+
+Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List* targets,
+                List* /*clauses*/, List* outer_plans) {
+  const JoinChoice& choice = *static_cast<const JoinChoice*>(linitial(path->custom_private));
+  List* operands = NIL;
+  for (const Condition& condition : choice.conditions) {
+    operands = append(operands, condition.operand);
+  }
+  List* scanned = NIL;
+  for (List* expressions : {choice.outputs, operands, choice.match_filter, choice.result_filter}) {
+    scanned = call([&, variables = variables_in(expressions)] {
+      return add_to_flat_tlist(scanned, variables);
+    });
+  }
+
+  JoinPlan plan{planning_of(choice.inner).table->relid,
+                choice.type,
+                {choice.conditions, {}, {}, first_batch_size(root)},
+                {}};
+  for (const TargetEntry* target : pointers_in<TargetEntry>(scanned)) {
+    const Var* variable = castNode(Var, target->expr);
+    if (is_column_of(variable, choice.inner)) {
+      plan.lookup.columns.push_back(variable->varattno);
+      plan.sources.push_back(-variable->varattno);
+    } else {
+      plan.sources.push_back(
+          place_in(static_cast<Plan*>(linitial(outer_plans))->targetlist, variable));
+    }
+  }
+  std::ranges::sort(plan.lookup.columns);
+
+  List* encoded = plan.encode();
+  return call([&] {
+    CustomScan* scan = makeNode(CustomScan);
+    scan->scan.plan.targetlist = targets;
+    scan->scan.plan.qual = choice.result_filter;
+    scan->flags = path->flags;
+    scan->custom_plans = outer_plans;
+    scan->custom_exprs = list_make2(operands, choice.match_filter);
+    scan->custom_private = encoded;
+    scan->custom_scan_tlist = scanned;
+    scan->methods = &kJoinScanMethods;
+    return &scan->scan.plan;
+  });
+}
+
+const CustomPathMethods kPathMethods{"AsofJoin", Shim<make_plan>::run, nullptr};
+
+// Calls PostgreSQL unguarded.
+void add_join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice* choice) {
+  QualCost filters{};
+  cost_qual_eval(&filters, list_concat_copy(choice->match_filter, choice->result_filter), root);
+  const QualCost& target = join->reltarget->cost;
+  const Cost startup = kStartupLookups * batched_lookup_cost() + filters.startup + target.startup;
+
+  CustomPath* custom = makeNode(CustomPath);
+  Path& path = custom->path;
+  path.pathtype = T_CustomScan;
+  path.parent = join;
+  path.pathtarget = join->reltarget;
+  path.rows = join->rows;
+  path.startup_cost = outer->startup_cost + startup;
+  path.total_cost = outer->total_cost + startup +
+                    outer->rows * (batched_lookup_cost() + filters.per_tuple) +
+                    join->rows * (cpu_tuple_cost + target.per_tuple);
+#if PG_VERSION_NUM >= 180000
+  path.disabled_nodes = outer->disabled_nodes;
+#endif
+  path.pathkeys = build_join_pathkeys(root, join, choice->type, outer->pathkeys);
+  custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+  custom->custom_paths = list_make1(outer);
+  custom->custom_private = list_make1(choice);
+  custom->methods = &kPathMethods;
+  add_path(join, &path);
+}
+
+void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelOptInfo* inner,
+                    JoinType type, JoinPathExtraData* extra) {
+  if (next_join_hook != nullptr) {
+    call([&] { next_join_hook(root, join, outer, inner, type, extra); });
+  }
+  // The nested loop takes whatever needs rechecking, parameters or placeholders.
+  if (!enable_batch_join || !enable_nestloop || inner->reloptkind != RELOPT_BASEREL ||
+      !is_history_scan(inner) || root->rowMarks != NIL || root->placeholder_list != NIL ||
+      join->lateral_relids != nullptr || inner->lateral_relids != nullptr ||
+      (type != JOIN_INNER && type != JOIN_LEFT && type != JOIN_SEMI && type != JOIN_ANTI)) {
+    return;
+  }
+  std::optional<JoinChoice> choice = choose(root, join, inner, type, extra->restrictlist);
+  if (!choice) {
+    return;
+  }
+  auto* kept = make_in<JoinChoice>(CurrentMemoryContext, std::move(*choice));
+  for (Path* path : pointers_in<Path>(outer->pathlist)) {
+    if (path->param_info == nullptr) {
+      call([&] { add_join_path(root, join, path, kept); });
+    }
+  }
+}
+
+}  // namespace
+
+void install_batch_join() {
+  RegisterCustomScanMethods(&kJoinScanMethods);
+  next_join_hook = std::exchange(set_join_pathlist_hook, Shim<add_join_paths>::run);
+}
+
+List* JoinPlan::encode() const {
+  List* scan = lookup.encode();
+  return call([&] {
+    List* numbers = list_make2_int(static_cast<int>(relid), type);
+    for (const int source : sources) {
+      numbers = lappend_int(numbers, source);
+    }
+    return list_make2(numbers, scan);
+  });
+}
+
+JoinPlan JoinPlan::decode(const List* encoded) {
+  const auto* numbers = static_cast<const List*>(linitial(encoded));
+  JoinPlan plan{static_cast<Oid>(linitial_int(numbers)),
+                static_cast<JoinType>(lsecond_int(numbers)),
+                ScanPlan::decode(static_cast<const List*>(lsecond(encoded))),
+                {}};
+  for (int i = 2; i < list_length(numbers); ++i) {
+    plan.sources.push_back(list_nth_int(numbers, i));
+  }
+  return plan;
+}
+
+}  // namespace asof::pg
