@@ -1,7 +1,11 @@
-// A reg* or aclitem value: one cell with its text, schema-qualified as pg_dump writes it.
+// A reg* or aclitem value: a number for the catalogs that it was written under, a cell with its
+// own bytes, and a cell with its text, schema-qualified as pg_dump writes it. The bytes follow a
+// rename, as in a plain table, and the text serves after a restore has changed the OIDs.
 #include "pg/types/portable_form.h"
 
 extern "C" {
+#include "access/xlog.h"
+#include "catalog/namespace.h"
 #include "mb/pg_wchar.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -29,6 +33,8 @@ class ReferenceForm final : public PortableForm {
       bool varlena = false;
       getTypeInputInfo(type_.oid, &input_, &input_parameter_);
       getTypeOutputInfo(type_.oid, &output_, &varlena);
+      // Physical copies keep both, and a restore changes at least one.
+      catalogs_ = GetSystemIdentifier() ^ get_namespace_oid("asof", true);
     });
   }
 
@@ -37,21 +43,31 @@ class ReferenceForm final : public PortableForm {
   void write(Datum value, PartWriter& out) const override {
     const char* text =
         call_with_empty_search_path([&] { return OidOutputFunctionCall(output_, value); });
+    out.number(catalogs_);
+    out.cell(Cell::of_bytes(type_.by_value ? bytes_of(value) : Bytes(DatumGetPointer(value), size())), ColumnKind::kBytes);
     out.cell(Cell::of_bytes(text), ColumnKind::kBytes);
   }
 
   Datum read(PartReader& in) const override {
+    const uint64_t catalogs = in.number();
+    const Bytes own = in.cell(ColumnKind::kBytes).bytes();
     std::string text(in.cell(ColumnKind::kBytes).bytes());
+    if (catalogs == catalogs_ && own.size() == size()) {
+      return type_.by_value ? load<Datum>(own.data()) : make_fixed(own, in.arena());
+    }
     const Datum value = call_with_empty_search_path(
         [&] { return OidInputFunctionCall(input_, text.data(), input_parameter_, -1); });
     if (type_.by_value) {
       return value;
     }
-    return make_fixed({DatumGetPointer(value), static_cast<size_t>(type_.length)}, in.arena());
+    return make_fixed({DatumGetPointer(value), size()}, in.arena());
   }
 
  private:
+ size_t size() const { return type_.by_value ? sizeof(Datum) : type_.length; }
+
   TypeInfo type_;
+  uint64_t catalogs_ = 0;
   Oid input_ = InvalidOid;
   Oid input_parameter_ = InvalidOid;
   Oid output_ = InvalidOid;
