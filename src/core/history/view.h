@@ -23,6 +23,7 @@ class View {
 
   // Segments come in the order of their writes.
   void add(std::shared_ptr<Segment> segment);
+  void reserve(size_t segments) { members_.reserve(segments); }
 
   size_t size() const { return members_.size(); }
   bool empty() const { return members_.empty(); }

@@ -1,5 +1,7 @@
 #include "core/segment/block.h"
 
+#include <algorithm>
+
 #include "core/base/search.h"
 
 namespace asof {
@@ -23,8 +25,9 @@ Block::Block(Bytes bytes) : bytes_(bytes) {
   flags_ = PackedArray(bytes, start + offsetof(BlockHeader, flags), rows_);
 }
 
-uint32_t Block::key_of_row(uint32_t row) const {
-  return first_where(1, keys_, [&](size_t key) { return row_bounds_[key] > row; }) - 1;
+uint32_t Block::key_of_row(uint32_t row, uint32_t first, uint32_t last) const {
+  last = std::min<uint32_t>(last, keys_ - 1);
+  return first_where(first, last, [&](size_t key) { return row_bounds_[key + 1] > row; });
 }
 
 uint32_t Block::find_key(Bytes key, const KeyHash& hash, uint32_t tagged) const {

@@ -79,7 +79,8 @@ class Block {
     require_sound(begin < end && end <= rows_, "a key's rows lie outside its block");
     return {static_cast<uint32_t>(begin), static_cast<uint32_t>(end)};
   }
-  uint32_t key_of_row(uint32_t row) const;
+  // The caller may know that it is among the keys from `first` to `last`.
+  uint32_t key_of_row(uint32_t row, uint32_t first = 0, uint32_t last = UINT32_MAX) const;
 
   // Whether the key has rows in the block before, or in the block after.
   bool began_earlier(uint32_t key) const {

@@ -45,7 +45,7 @@ void Cursor::enter(BlockRef block) {
       ++blocks_entered_ > kBlocksBeforeReadAhead && next < zone_->size()) {
     const Extent& extent = zone_->child(next).extent;
     if (const char* page = store_.prefetch(extent.hint, extent.size + kChecksumSize)) {
-      ahead_ = {page, extent.size, 0, extent.size / kCacheLine / block_->keys() + 1};
+      ahead_ = {page, extent.size, 0, extent.size / block_->keys() + kCacheLine / 4};
     }
   }
   const auto in_block = [&](int64_t row) {
@@ -113,9 +113,16 @@ bool Cursor::settle(int32_t row) {
   row_ = row;
   const auto number = static_cast<uint32_t>(row);
   if (number < key_rows_.begin || number >= key_rows_.end) {
-    const bool adjacent = !key_rows_.empty() && key_number_ + step_ < block_->keys() &&
-                          number == (step_ > 0 ? key_rows_.end : key_rows_.begin - 1);
-    load_key(adjacent ? key_number_ + step_ : block_->key_of_row(number));
+    // Each key has a row, so the new key is no more keys away than the new row is rows.
+    if (key_rows_.empty()) {
+      load_key(block_->key_of_row(number));
+    } else if (number >= key_rows_.end) {
+      load_key(
+          block_->key_of_row(number, key_number_ + 1, key_number_ + 1 + number - key_rows_.end));
+    } else {
+      load_key(block_->key_of_row(
+          number, key_number_ - std::min(key_number_, key_rows_.begin - number), key_number_));
+    }
     require_sound(key_rows_.begin <= number && number < key_rows_.end, "a row has no key");
   }
   return true;

@@ -53,7 +53,7 @@ class Cursor {
     const char* page = nullptr;
     size_t size = 0;
     size_t done = 0;
-    size_t lines_per_key = 0;
+    size_t bytes_per_key = 0;
   };
 
   int64_t first_row_from(Bytes key);
@@ -91,8 +91,10 @@ class Cursor {
 };
 
 inline void Cursor::load_key(uint32_t key) {
-  for (size_t line = 0; line < ahead_.lines_per_key; ++line, ahead_.done += kCacheLine) {
-    prefetch_line(ahead_.page + std::min(ahead_.done, ahead_.size));
+  const size_t keys_passed = step_ > 0 ? key + 1 : block_->keys() - key;
+  const size_t due = std::min(keys_passed * ahead_.bytes_per_key, ahead_.size);
+  for (; ahead_.done < due; ahead_.done += kCacheLine) {
+    prefetch_line(ahead_.page + ahead_.done);
   }
   key_number_ = key;
   key_rows_ = block_->rows_of(key);

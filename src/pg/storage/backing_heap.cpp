@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "access/heapam.h"
+#include "access/relscan.h"
 #include "access/tableam.h"
 #include "utils/fmgroids.h"
 #include "utils/snapmgr.h"
@@ -125,6 +126,7 @@ BackingScan::BackingScan(BackingHeap& table, Snapshot snapshot) {
 #else
     scan_ = index_beginscan(heap, index, snapshot, kScanKeys, 0);
 #endif
+    scan_->xs_want_itup = true;
     slot_ = table_slot_create(heap, nullptr);
   });
 }
@@ -148,12 +150,29 @@ std::optional<BackingRow> BackingScan::next(ScanDirection direction) {
     CHECK_FOR_INTERRUPTS();
     return index_getnext_slot(scan_, direction, slot_);
   });
-  if (!found) {
+  return found ? std::optional(current_row()) : std::nullopt;
+}
+
+std::optional<BackingScan::Indexed> BackingScan::next_indexed(ScanDirection direction) {
+  check_for_interrupts();
+  if (call([&] { return index_getnext_tid(scan_, direction); }) == nullptr) {
     return std::nullopt;
   }
+  const char* key = reinterpret_cast<const char*>(scan_->xs_itup);
+  return Indexed{load<int64_t>(key + IndexInfoFindDataOffset(scan_->xs_itup->t_info)),
+                 scan_->xs_heaptid};
+}
+
+std::optional<BackingRow> BackingScan::fetch() {
+  const bool found = call([&] { return index_fetch_heap(scan_, slot_); });
+  scan_->xs_heap_continue = false;  // these rows are never updated
+  return found ? std::optional(current_row()) : std::nullopt;
+}
+
+BackingRow BackingScan::current_row() const {
   const std::optional<BackingRow> row = parse_backing_row(tuple()->t_data, tuple()->t_len);
   // Without data rather than an error, so that callers can end the scan before they report it.
-  return row ? row : BackingRow{0, -1, {}};
+  return row.value_or(BackingRow{0, -1, {}});
 }
 
 void BackingScan::end() {

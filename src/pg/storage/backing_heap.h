@@ -55,11 +55,21 @@ class BackingScan {
   void seek(Interval ids, Interval pages = {0, INT32_MAX});
   // The row, tuple() and buffer() last until the next call.
   std::optional<BackingRow> next(ScanDirection direction = ForwardScanDirection);
+  // next() in two steps, for a caller that may know the row already. fetch() gives nothing for a
+  // row that the snapshot does not see.
+  struct Indexed {
+    int64_t id;
+    ItemPointerData tid;
+  };
+  std::optional<Indexed> next_indexed(ScanDirection direction);
+  std::optional<BackingRow> fetch();
   HeapTuple tuple() const { return reinterpret_cast<HeapTupleTableSlot*>(slot_)->tuple; }
   Buffer buffer() const { return reinterpret_cast<BufferHeapTupleTableSlot*>(slot_)->buffer; }
   void end();
 
  private:
+  BackingRow current_row() const;
+
   IndexScanDesc scan_ = nullptr;
   TupleTableSlot* slot_ = nullptr;
 };

@@ -63,6 +63,7 @@ class LogReader {
         scan_(log_, SnapshotAny) {}
 
   std::shared_ptr<const LogState> read() {
+    writes_.reserve(kMaxMergeInputs);
     try {
       if (purpose_ == LogPurpose::kQuery) {
         call([heap = log_.heap(), this] { PredicateLockRelation(heap, snapshot_); });
@@ -119,15 +120,29 @@ class LogReader {
     return record;
   }
 
-  std::shared_ptr<Segment> known_segment(int64_t sequence, uint64_t nonce) const {
+  const LogState::Entry* known_entry(int64_t sequence) const {
     if (!previous_) {
       return nullptr;
     }
     const auto found =
         std::ranges::lower_bound(previous_->entries, sequence, {}, &LogState::Entry::sequence);
-    const bool known = found != previous_->entries.end() && found->sequence == sequence &&
-                       found->segment && found->segment->descriptor().nonce == nonce;
-    return known ? found->segment : nullptr;
+    return found != previous_->entries.end() && found->sequence == sequence ? &*found : nullptr;
+  }
+
+  std::shared_ptr<Segment> known_segment(int64_t sequence, uint64_t nonce) const {
+    const LogState::Entry* known = known_entry(sequence);
+    return known && known->segment && known->segment->descriptor().nonce == nonce ? known->segment
+                                                                                  : nullptr;
+  }
+
+  // A committed write is deleted only along with a manifest that no longer has it open.
+  const LogState::Entry* known_visible(BackingScan::Indexed row) const {
+    const LogState::Entry* known = known_entry(row.id);
+    const bool visible = known != nullptr && known->status == LogState::Status::kCommitted &&
+                         std::memcmp(&known->tid, &row.tid, sizeof row.tid) == 0 &&
+                         (TransactionIdPrecedes(known->writer, snapshot_->xmin) ||
+                          !call([&] { return XidInMVCCSnapshot(known->writer, snapshot_); }));
+    return visible ? known : nullptr;
   }
 
   std::shared_ptr<Segment> new_segment(Bytes descriptor) const {
@@ -153,18 +168,27 @@ class LogReader {
     return manifest;
   }
 
-  void read_manifest() {
-    scan_.seek({kLowest, -1}, {0, 0});
+  bool read_manifest_among(Interval ids) {
+    scan_.seek(ids, {0, 0});
     while (const std::optional<BackingRow> row = scan_.next()) {
       const Standing::Kind kind = standing_of_row().kind;
       if (kind == Standing::kCommitted || kind == Standing::kOwn) {
         state_->manifest = load_manifest(*row);
-        return;
+        return true;
       }
       state_->has_newer_manifest |= kind == Standing::kInFlight;
     }
-    static const auto kNone = std::make_shared<const LoadedManifest>();
-    state_->manifest = kNone;
+    return false;
+  }
+
+  void read_manifest() {
+    // A B-tree reads all of a leaf's matches at once, and older manifests are seldom wanted.
+    const int64_t known = previous_ ? std::max<int64_t>(previous_->manifest->generation, 1) : 1;
+    if (!read_manifest_among({kLowest, -known}) &&
+        (known == 1 || !read_manifest_among({1 - known, -1}))) {
+      static const auto kNone = std::make_shared<const LoadedManifest>();
+      state_->manifest = kNone;
+    }
   }
 
   std::shared_ptr<Segment> segment_of(const BackingRow& row) {
@@ -197,32 +221,52 @@ class LogReader {
     return true;
   }
 
+  struct Visited {
+    bool listed_in_flight = false;
+    int64_t replaces_from = 0;  // 0 if the write may not be relied on to replace any
+  };
+
+  Visited visit(BackingScan::Indexed indexed, bool adjoins_next) {
+    if (const LogState::Entry* known = known_visible(indexed)) {
+      writes_.push_back(*known);
+      return {false, known->replaces_from};
+    }
+    const std::optional<BackingRow> row = scan_.fetch();
+    if (!row) {
+      return {};
+    }
+    const Standing standing = standing_of_row();
+    if (standing.kind > Standing::kInFlight) {
+      return {};
+    }
+    const int64_t replaces_from = RecordHeader::of(row->data).replaces_from;
+    if (standing.kind == Standing::kInFlight) {
+      return {add_in_flight(*row, standing, adjoins_next), replaces_from};
+    }
+    writes_.push_back(
+        {row->id,
+         standing.kind == Standing::kOwn ? LogState::Status::kOwn : LogState::Status::kCommitted,
+         segment_of(*row), standing.writer, false, indexed.tid, replaces_from});
+    return {false, replaces_from};
+  }
+
   // Newest first, so that a write is met before those that it replaced.
   void read_writes(Interval open) {
     scan_.seek(open, {0, 0});
-    bool after_in_flight = false;
-    while (const std::optional<BackingRow> row = scan_.next(BackwardScanDirection)) {
-      const Standing standing = standing_of_row();
+    Visited last;
+    while (const std::optional<BackingScan::Indexed> row =
+               scan_.next_indexed(BackwardScanDirection)) {
       state_->next_sequence = std::max(state_->next_sequence, std::min(row->id, kHighest - 1) + 1);
-      if (standing.kind == Standing::kCommitted || standing.kind == Standing::kOwn) {
-        writes_.push_back({row->id,
-                           standing.kind == Standing::kOwn ? LogState::Status::kOwn
-                                                           : LogState::Status::kCommitted,
-                           segment_of(*row)});
-      }
-      after_in_flight =
-          standing.kind == Standing::kInFlight && add_in_flight(*row, standing, after_in_flight);
-      state_->clutter += after_in_flight ? 0 : 1;
+      last = visit(*row, last.listed_in_flight);
+      state_->clutter += last.listed_in_flight ? 0 : 1;
 
       // A merge must not jump: if a savepoint takes this write back, those it replaced return.
-      if (purpose_ != LogPurpose::kMerge && standing.kind <= Standing::kInFlight) {
-        const int64_t from = RecordHeader::of(row->data).replaces_from;
-        if (0 < from && from < row->id) {
-          if (from <= open.min) {
-            return;
-          }
-          scan_.seek({open.min, from - 1}, {0, 0});
+      if (purpose_ != LogPurpose::kMerge && 0 < last.replaces_from &&
+          last.replaces_from < row->id) {
+        if (last.replaces_from <= open.min) {
+          return;
         }
+        scan_.seek({open.min, last.replaces_from - 1}, {0, 0});
       }
     }
   }
@@ -238,6 +282,7 @@ class LogReader {
       entries.push_back({sequence, LogState::Status::kInManifest, segment});
     }
     std::move(writes_.rbegin(), writes_.rend(), std::back_inserter(entries));
+    state_->view.reserve(entries.size());
     for (const LogState::Entry& entry : entries) {
       if (entry.status != LogState::Status::kInFlight) {
         state_->view.add(entry.segment);

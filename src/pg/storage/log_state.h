@@ -30,6 +30,9 @@ struct LogState {
     TransactionId writer = InvalidTransactionId;
     // In flight: the log's next row is in flight too.
     bool adjoins_next = false;
+    // Committed: what lets the next reading take it from here, without visiting the heap.
+    ItemPointerData tid{};
+    int64_t replaces_from = 0;
   };
 
   std::shared_ptr<const LoadedManifest> manifest;

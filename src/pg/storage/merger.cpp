@@ -153,6 +153,12 @@ void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged
   writer.add_manifest(manifest);
   writer.close();
   next_command();
+
+  std::vector<MergeCandidate> sizes;
+  for (const std::shared_ptr<Segment>& segment : manifest.segments) {
+    sizes.push_back({segment->descriptor().bytes(), true});
+  }
+  more_due_ = plan_merge(sizes).has_value();
 }
 
 void Merger::run() {

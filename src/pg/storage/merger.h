@@ -19,6 +19,9 @@ class Merger {
   // Does what plan() chose. Damage in the inputs is a warning, and they are not chosen again.
   void run();
 
+  // Whether another merge was due as soon as the last had finished.
+  bool is_more_due() const { return more_due_; }
+
   // Merges all that can be merged.
   void compact();
   // Merges this transaction's own small writes, which no other process can see.
@@ -38,6 +41,7 @@ class Merger {
   HeapPageStore& store_;
   View inputs_;
   int64_t freed_bytes_ = 0;
+  bool more_due_ = false;
 };
 
 }  // namespace asof::pg

@@ -44,7 +44,9 @@ class ReferenceForm final : public PortableForm {
     const char* text =
         call_with_empty_search_path([&] { return OidOutputFunctionCall(output_, value); });
     out.number(catalogs_);
-    out.cell(Cell::of_bytes(type_.by_value ? bytes_of(value) : Bytes(DatumGetPointer(value), size())), ColumnKind::kBytes);
+    out.cell(
+        Cell::of_bytes(type_.by_value ? bytes_of(value) : Bytes(DatumGetPointer(value), size())),
+        ColumnKind::kBytes);
     out.cell(Cell::of_bytes(text), ColumnKind::kBytes);
   }
 
@@ -64,7 +66,7 @@ class ReferenceForm final : public PortableForm {
   }
 
  private:
- size_t size() const { return type_.by_value ? sizeof(Datum) : type_.length; }
+  size_t size() const { return type_.by_value ? sizeof(Datum) : type_.length; }
 
   TypeInfo type_;
   uint64_t catalogs_ = 0;

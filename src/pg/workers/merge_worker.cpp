@@ -29,7 +29,7 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 // Writes that arrive during a pause share one merge and one manifest.
-constexpr milliseconds kPause{5};
+constexpr milliseconds kPause{10};
 constexpr milliseconds kIdleTimeout{1000};
 constexpr milliseconds kWaiterCheckInterval{50};
 constexpr int64_t kLongMergeBytes = int64_t{16} << 20;
@@ -209,8 +209,8 @@ class MergeWorker {
     garbage.backing = table->backing;
     garbage.since_vacuum += merger.freed_bytes();
     garbage.since_truncation += merger.freed_bytes();
-    garbage.table_bytes = disk_bytes(table->backing);
-    return true;
+    garbage.table_bytes = table->last_read->view.bytes();
+    return merger.is_more_due();
   }
 
   WorkerSlot slot_;
