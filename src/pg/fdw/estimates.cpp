@@ -17,9 +17,9 @@ namespace asof::pg {
 namespace {
 
 // In units of cpu_tuple_cost, by measurement beside heap and B-tree scans.
-constexpr double kSeekCost = 25;  // finding a key in all segments
-constexpr double kBatchedSeekCost = 12;
-constexpr double kCursorCost = 10;  // starting on a key range in one segment
+constexpr double kSeekCost = 12;  // finding a key in all segments
+constexpr double kBatchedSeekCost = 4;
+constexpr double kCursorCost = 8;  // starting on a key range in one segment
 constexpr double kReturnedRowCost = 1.5;
 constexpr double kMergedKeyCost = 1;  // choosing a key's row as of a checkpoint
 

@@ -15,7 +15,7 @@ namespace asof::pg {
 namespace {
 
 // The rows that it reads ahead, which leaves small joins and LIMIT to the nested loop.
-constexpr double kStartupLookups = 32;
+constexpr double kStartupLookups = 64;
 
 set_join_pathlist_hook_type next_join_hook = nullptr;
 
