@@ -78,6 +78,11 @@ CREATE FUNCTION asof.floor_many(history anyelement, keys text, checkpoint text)
 
 -- Upkeep and inspection
 
+CREATE FUNCTION asof.rewind(history regclass, checkpoint "any") RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_rewind';
+CREATE FUNCTION asof.rewind(history regclass, checkpoint text) RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_rewind';
+
 CREATE FUNCTION asof.compact(history regclass) RETURNS void
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_compact';
 

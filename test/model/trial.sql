@@ -27,6 +27,31 @@ BEGIN
   TRUNCATE trial.stored;
 END $$;
 
+-- Mostly near the end, so that later writes and reads still meet many rows.
+CREATE PROCEDURE rewind_both() LANGUAGE plpgsql AS $$
+DECLARE
+  span integer := (column_named('cp')).spread;
+  moment text := format('trial.cp(%s)', span - 1 - below(pick(1 + span / 10, span)));
+  statement text := format($q$SELECT asof.rewind('trial.history', %s)$q$, moment);
+  passes_restored boolean := false;
+BEGIN
+  IF has('restored') THEN
+    EXECUTE format('SELECT EXISTS (SELECT FROM trial.stored WHERE restored AND cp > %s)', moment)
+      INTO passes_restored;
+  END IF;
+  IF NOT passes_restored THEN
+    CALL run(statement);
+    EXECUTE format('DELETE FROM trial.stored WHERE cp > %s', moment);
+    RETURN;
+  END IF;
+  BEGIN
+    CALL run(statement);
+    RAISE 'the history table rewound past a restored row';
+  EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    CALL report('-- refused, as it should be');
+  END;
+END $$;
+
 -- Reading before the rollback puts the doomed rows into whatever the backend caches.
 CREATE PROCEDURE write_and_roll_back() LANGUAGE plpgsql AS $$
 BEGIN
@@ -35,6 +60,9 @@ BEGIN
     CALL truncate_both();
   END IF;
   CALL write(pick(1, 30, 300));
+  IF chance(0.3) THEN
+    CALL rewind_both();
+  END IF;
   IF chance(0.2) THEN
     CALL compact();
   END IF;
@@ -62,6 +90,9 @@ BEGIN
   IF chance(0.4) THEN
     FOR i IN 1..25 LOOP
       CALL write(pick(1, 1, 2, 10));
+      IF chance(0.05) THEN
+        CALL rewind_both();
+      END IF;
       IF chance(commit_share) THEN
         CALL end_transaction(keep => chance(0.9));
       END IF;
@@ -69,6 +100,9 @@ BEGIN
   ELSE
     FOR i IN 1..pick(1, 2, 4) LOOP
       CALL write(pick(30, 200, 800));
+      IF chance(0.25) THEN
+        CALL rewind_both();
+      END IF;
       IF chance(commit_share) THEN
         CALL end_transaction(keep => chance(0.9));
       END IF;

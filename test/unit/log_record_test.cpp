@@ -20,10 +20,11 @@ TEST(LogRecord, AWriteComesBack) {
 }
 
 TEST(LogRecord, AManifestComesBack) {
-  const Manifest manifest{{{3, 3}, {7, kHighest}}, {"first", "second"}};
+  const Manifest manifest{{{3, 3}, {7, kHighest}}, {{"first"}, {"second", 5}}, 2};
   const std::string record = encode_manifest(manifest, 9);
   EXPECT_EQ(RecordHeader::of(record).nonce, 9U);
   EXPECT_TRUE(decode_manifest(record).open == manifest.open);
+  EXPECT_EQ(decode_manifest(record).rewinds, 2);
   EXPECT_TRUE(decode_manifest(record).segments == manifest.segments);
   EXPECT_EQ(error_of([&] { decode_write(record); }), Error::Kind::kCorrupt);
 }

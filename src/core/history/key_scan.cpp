@@ -30,7 +30,7 @@ KeyScan::Place KeyScan::place_of(Stamp stamp) const {
 }
 
 bool KeyScan::may_hold_wanted(const Window& bounds) const {
-  const Window box = bounds.intersection(selection_.window);
+  const Window box = bounds.intersection(window_);
   if (box.empty()) {
     return false;
   }
@@ -45,7 +45,7 @@ void KeyScan::visit(size_t rank, IndexNode& node) {
   const std::shared_ptr<IndexNode> kept = node.shared_from_this();
   NodeCache::instance().trim();
 
-  const Interval checkpoints = selection_.window.checkpoints;
+  const Interval checkpoints = window_.checkpoints;
   const uint32_t last = node.slot_for(key_, {checkpoints.max, kHighest});
   node.prefetch_child(last);
   const bool spans_children =
@@ -76,10 +76,10 @@ void KeyScan::visit_block(size_t rank, BlockRef place) {
   if (key == block.keys()) {
     return;
   }
-  const Window& window = selection_.window;
+  const Window& window = window_;
   RowSpan rows = block.rows_of(key);
   block.prefetch_row(rows.end - 1);
-  if (window.checkpoints.max < kHighest) {
+  if (window.checkpoints.max < place.zone->child(place.slot).window.checkpoints.max) {
     rows.end = block.first_above(rows, {window.checkpoints.max, kHighest});
   }
   rows.begin = block.first_from(rows, {window.checkpoints.min, kLowest});
@@ -121,6 +121,7 @@ void KeyScan::select() {
   cutoff_.reset();
   for (size_t i = 0; i < view_.size(); ++i) {
     const size_t rank = selection_.backward ? view_.size() - 1 - i : i;
+    window_ = selection_.window.intersection({{kLowest, view_[rank].last_checkpoint()}, {}});
     if (may_hold_wanted(view_[rank].window) && view_.may_contain(store_, rank, key_, hash_, true)) {
       visit(rank, view_[rank].segment->root(store_));
     }

@@ -50,6 +50,7 @@ class KeyScan {
   Bytes key_;
   KeyHash hash_;
   Selection selection_;
+  Window window_;  // of the selection, in the segment being visited
   size_t round_size_ = 0;
   std::optional<Place> done_through_;
   std::optional<Place> cutoff_;  // set once the round has enough rows

@@ -37,21 +37,31 @@ std::string encode_write(const Descriptor& segment, int64_t replaces_from) {
 
 std::string encode_manifest(const Manifest& manifest, uint64_t nonce) {
   std::string body;
+  append(body, manifest.rewinds);
   append(body, static_cast<uint32_t>(manifest.open.size()));
   for (const Interval& interval : manifest.open) {
     append(body, interval);
   }
-  for (const Bytes descriptor : manifest.segments) {
-    append_sized(body, descriptor);
+  for (const Manifest::Listed& segment : manifest.segments) {
+    append(body, segment.cut);
+    append_sized(body, segment.descriptor);
   }
   return seal({.kind = RecordKind::kManifest, .nonce = nonce}, body);
 }
 
 Bytes decode_write(Bytes record) { return body_of(record, RecordKind::kWrite); }
 
+std::string encode_rewind(int64_t checkpoint) {
+  return seal({.kind = RecordKind::kRewind}, bytes_of(checkpoint));
+}
+
+int64_t decode_rewind(Bytes record) {
+  return ByteReader(body_of(record, RecordKind::kRewind)).read<int64_t>();
+}
+
 Manifest decode_manifest(Bytes record) {
   ByteReader in(body_of(record, RecordKind::kManifest));
-  Manifest manifest{{}, {}};
+  Manifest manifest{{}, {}, in.read<int64_t>()};
   int64_t previous = 0;
   for (auto count = in.read<uint32_t>(); count > 0; --count) {
     const Interval open = manifest.open.emplace_back(in.read<Interval>());
@@ -60,7 +70,8 @@ Manifest decode_manifest(Bytes record) {
   }
   require_sound(previous == kHighest, "a manifest is out of order");
   while (!in.rest().empty()) {
-    manifest.segments.push_back(in.read_sized());
+    const auto cut = in.read<int64_t>();
+    manifest.segments.push_back({in.read_sized(), cut});
   }
   return manifest;
 }

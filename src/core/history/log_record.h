@@ -1,10 +1,11 @@
-// A table's log holds a record for each write, under its sequence number, and a manifest, under
-// its generation negated. Each is
+// A table's log holds a record for each write or rewind, under its sequence number, and a manifest,
+// under its generation negated. Each is
 //
 //   RecordHeader, the body, an XXH3 checksum of both
 //
-// A write's body is its segment's descriptor. A manifest's is the count of its open intervals (4
-// bytes), the intervals, and its segments' descriptors, each after its size (4 bytes).
+// A write's body is its segment's descriptor, and a rewind's is its checkpoint. A manifest's is the
+// count of rewinds (8 bytes), the count of open intervals (4 bytes), the intervals, and for each
+// segment its cut (8 bytes), its descriptor's size (4 bytes) and the descriptor.
 #pragma once
 
 #include "core/segment/descriptor.h"
@@ -13,7 +14,7 @@ namespace asof {
 
 constexpr uint32_t kLogFormat = 1;
 
-enum class RecordKind : uint32_t { kWrite = 1, kManifest = 2 };
+enum class RecordKind : uint32_t { kWrite = 1, kManifest = 2, kRewind = 3 };
 
 struct RecordHeader {
   uint32_t format = kLogFormat;
@@ -30,17 +31,26 @@ struct RecordHeader {
 
 // The segments that merging has taken over from the log, oldest first.
 struct Manifest {
+  struct Listed {
+    Bytes descriptor;
+    int64_t cut = kHighest;  // rewinds have hidden its rows after this checkpoint
+
+    bool operator==(const Listed&) const = default;
+  };
   // The sequence numbers under which the log may still have writes: those in flight when the
   // manifest was made, and all later ones. They rise, and no segment's last write is among them.
   std::vector<Interval> open = {{1, kHighest}};
-  std::vector<Bytes> segments;  // descriptors
+  std::vector<Listed> segments;
+  int64_t rewinds = 0;  // that it has taken over
 };
 
 std::string encode_write(const Descriptor& segment, int64_t replaces_from);
+std::string encode_rewind(int64_t checkpoint);
 std::string encode_manifest(const Manifest& manifest, uint64_t nonce);
 
 // The results borrow from the record.
 Bytes decode_write(Bytes record);
+int64_t decode_rewind(Bytes record);
 Manifest decode_manifest(Bytes record);
 
 }  // namespace asof

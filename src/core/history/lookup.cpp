@@ -55,6 +55,7 @@ Lookup::Group Lookup::choose_segments(const Group& waiting) {
           view_.may_contain(store_, rank, probe->key, probe->hash_, seek_ != Seek::kExact)) {
         probe->visited_ = turn + 1;
         probe->rank_ = rank;
+        probe->bound_here_ = std::min(probe->bound, {view_[rank].last_checkpoint(), kHighest});
         chosen.add(probe);
         break;
       }
@@ -65,14 +66,15 @@ Lookup::Group Lookup::choose_segments(const Group& waiting) {
 
 void Lookup::search(const Group& chosen) {
   for (Probe* probe : chosen) {
-    probe->place_.zone = &view_[probe->rank_].segment->zone_for(store_, probe->key, probe->bound);
+    probe->place_.zone =
+        &view_[probe->rank_].segment->zone_for(store_, probe->key, probe->bound_here_);
   }
   for (Probe* probe : chosen) {
     probe->search_ = probe->place_.zone->begin_search(probe->key);
   }
   for (Probe* probe : chosen) {
     BlockRef& place = probe->place_;
-    place.slot = place.zone->finish_search(probe->search_, probe->key, probe->bound);
+    place.slot = place.zone->finish_search(probe->search_, probe->key, probe->bound_here_);
     place.zone->prefetch_child(place.slot);
   }
   for (const Probe* probe : chosen) {
@@ -116,7 +118,7 @@ void Lookup::search_rows(Probe& probe) {
       row = segment.hold_row(store_, block.first_row() + rows.end, block);
     }
   } else {
-    row = block->first_above(rows, probe.bound);
+    row = block->first_above(rows, probe.bound_here_);
     if (row-- == rows.begin) {
       return;
     }
@@ -125,7 +127,8 @@ void Lookup::search_rows(Probe& probe) {
   const Stamp stamp = block->stamp(row);
   const uint8_t flags = block->flags(row);
   const int64_t precedence = precedence_of(probe.rank_, flags);
-  if (seek_ == Seek::kExact && stamp != probe.bound) {
+  if (stamp.checkpoint > view_[probe.rank_].last_checkpoint() ||
+      (seek_ == Seek::kExact && stamp != probe.bound)) {
     return;
   }
   if (probe.segment != nullptr &&

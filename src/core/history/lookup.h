@@ -38,6 +38,7 @@ class Probe {
   int64_t precedence_ = 0;
   size_t visited_ = 0;  // segments
   size_t rank_ = 0;     // of the segment being searched
+  Stamp bound_here_{};
   IndexNode::Search search_{};
   BlockRef place_;
   uint32_t key_number_ = 0;

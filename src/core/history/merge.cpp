@@ -2,6 +2,7 @@
 
 #include "core/history/range_scan.h"
 #include "core/history/repeats.h"
+#include "core/history/rewind.h"
 #include "core/segment/segment_writer.h"
 
 namespace asof {
@@ -35,7 +36,8 @@ Descriptor merge_segments(const View& inputs, const Layout& layout, PageStore& f
 
   Descriptor merged = sink.writer.finish();
   // The inputs are about to be deleted.
-  require_sound(merged.rows + repeats == inputs.stored_rows(), "a merge did not meet every row");
+  require_sound(merged.rows + repeats + count_hidden_rows(inputs, from) == inputs.stored_rows(),
+                "a merge did not meet every row");
   merged.first_write = kHighest;
   for (const View::Member& input : inputs) {
     const Descriptor& descriptor = input.segment->descriptor();

@@ -19,6 +19,9 @@ constexpr int64_t kTailShare = 8;
 // Sizes that fall off slowly never reach kGrowth. Past this many segments something merges anyway.
 constexpr size_t kTooManySegments = 32;
 
+// A segment is rewritten alone once a rewind has hidden this much of it.
+constexpr double kWasteShare = 0.25;
+
 struct Inputs {
   void add(int64_t size) {
     bytes += size;
@@ -47,6 +50,15 @@ void for_each_run(std::span<const MergeCandidate> segments, size_t begin, Visit 
     }
     visit(MergePlan{begin, last + 1}, inputs);
   }
+}
+
+std::optional<MergePlan> first_hiding_over(double share, std::span<const MergeCandidate> segments) {
+  for (size_t i = 0; i < segments.size(); ++i) {
+    if (segments[i].hidden_share > share) {
+      return MergePlan{i, i + 1};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<MergePlan> smallest_run_of(size_t count, std::span<const MergeCandidate> segments) {
@@ -79,6 +91,9 @@ std::optional<MergePlan> plan_merge(std::span<const MergeCandidate> segments) {
         chosen = plan;
       }
     });
+  }
+  if (!chosen) {
+    chosen = first_hiding_over(kWasteShare, segments);
   }
   const auto can_grow = [](const MergeCandidate& segment) {
     return segment.bytes <= kMaxMergeBytes / kGrowth;
@@ -119,7 +134,7 @@ std::optional<MergePlan> plan_compaction(std::span<const MergeCandidate> segment
   for (size_t begin = 0; begin < segments.size() && !chosen; ++begin) {
     for_each_run(segments, begin, [&](MergePlan plan, const Inputs& /*inputs*/) { chosen = plan; });
   }
-  return chosen;
+  return chosen ? chosen : first_hiding_over(0, segments);
 }
 
 }  // namespace asof

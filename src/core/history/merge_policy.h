@@ -20,7 +20,8 @@ struct MergePlan {
 
 struct MergeCandidate {
   int64_t bytes;
-  bool joins_previous;  // nothing in flight or being merged comes between them
+  bool joins_previous;      // nothing in flight or being merged comes between them
+  double hidden_share = 0;  // by a rewind
 };
 
 std::optional<MergePlan> plan_merge(std::span<const MergeCandidate> segments);

@@ -22,8 +22,7 @@ void RangeScan::start(const KeyRange& range, const Selection& selection) {
   const Window window = window_to_read();
   for (size_t rank = 0; rank < view_.size(); ++rank) {
     if (window.overlaps(view_[rank].window)) {
-      Source& source =
-          sources_.emplace_back(*view_[rank].segment, store_, window, selection.backward, rank);
+      Source& source = sources_.emplace_back(view_[rank], store_, window, selection.backward, rank);
       if (source.cursor.start(range)) {
         queue_.emplace_back();
         insert_among(queue_.size(), source);
@@ -106,15 +105,14 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
   }
   // Without a floor, the best row is the first, in case it is restored.
   const Source* best = newest;
-  Cursor::Around known = newest->cursor.seek_floor(checkpoint);
+  Cursor::Around known = newest->seek_floor(checkpoint);
   Stamp stamp = newest->cursor.stamp();
   for (const Queued& queued : group) {
     Source& source = *queued.source;
-    if (&source == newest ||
-        (known.has_floor && view_[source.rank].window.checkpoints.max < stamp.checkpoint)) {
+    if (&source == newest || (known.has_floor && source.last_checkpoint < stamp.checkpoint)) {
       continue;
     }
-    const Cursor::Around around = source.cursor.seek_floor(checkpoint);
+    const Cursor::Around around = source.seek_floor(checkpoint);
     known.has_next |= around.has_next;
     known.next_checkpoint = std::min(known.next_checkpoint, around.next_checkpoint);
     const Stamp other = source.cursor.stamp();

@@ -26,11 +26,22 @@ class RangeScan {
 
  private:
   struct Source {
-    Source(Segment& segment, PageStore& store, const Window& window, bool backward, size_t place)
-        : cursor(segment, store, window, backward), rank(place) {}
+    Source(const View::Member& member, PageStore& store, const Window& window, bool backward,
+           size_t place)
+        : cursor(*member.segment, store, window.intersection(member.window), backward),
+          rank(place),
+          last_checkpoint(member.last_checkpoint()) {}
+
+    Cursor::Around seek_floor(int64_t checkpoint) {
+      const Cursor::Around around = cursor.seek_floor(std::min(checkpoint, last_checkpoint));
+      return around.next_checkpoint > last_checkpoint
+                 ? Cursor::Around{around.has_floor, false, kHighest}
+                 : around;
+    }
 
     Cursor cursor;
     size_t rank;
+    int64_t last_checkpoint;
     bool ties_next = false;  // with the source that comes after it in the queue
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/history/range_scan.h"
+#include "core/history/rewind.h"
 
 namespace asof {
 namespace {
@@ -77,7 +78,7 @@ std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageS
 }
 
 int64_t count_rows(const View& view, PageStore& store) {
-  int64_t rows = view.stored_rows();
+  int64_t rows = view.stored_rows() - count_hidden_rows(view, store);
   NoSink sink;
   Output output(view, store, {}, sink);
   RangeScan scan(view, store, output);

@@ -9,8 +9,10 @@ void emit_stored_row(const View& view, PageStore& store, int64_t number, Output&
     if (number < segment.descriptor().rows) {
       HeldBlock block;
       const uint32_t row = segment.hold_row(store, number, block);
-      output.emit(segment, *block, row,
-                  std::string(block->prefix()).append(block->suffix(block->key_of_row(row))));
+      if (member.window.contains(block->stamp(row))) {
+        output.emit(segment, *block, row,
+                    std::string(block->prefix()).append(block->suffix(block->key_of_row(row))));
+      }
       block.release(store);
       return;
     }

@@ -1,6 +1,7 @@
 #include "core/history/view.h"
 
 #include <algorithm>
+#include <cfloat>
 
 namespace asof {
 namespace {
@@ -17,10 +18,19 @@ double share_of(Interval all, Interval wanted) {
 
 }  // namespace
 
-void View::add(std::shared_ptr<Segment> segment) {
+double View::Member::hidden_share() const {
+  const Window& stored = segment->descriptor().window;
+  // Never rounded down to nothing.
+  return window == stored ? 0
+                          : std::max(1 - share_of(stored.checkpoints, window.checkpoints), DBL_MIN);
+}
+
+void View::add(std::shared_ptr<Segment> segment, int64_t cut) {
   const Descriptor& added = segment->descriptor();
-  members_.push_back({std::move(segment), added.keys > kKeysOfCachedFilter, added.window});
-  window_.include(added.window);
+  const Window kept = added.window.intersection({{kLowest, cut}, {}});
+  members_.push_back(
+      {std::move(segment), added.keys > kKeysOfCachedFilter, kept.empty() ? Window::none() : kept});
+  window_.include(members_.back().window);
   has_restored_ |= (added.flags & kHasRestored) != 0;
   stored_rows_ += added.rows;
   stored_keys_ += added.keys;
@@ -31,6 +41,8 @@ void View::add(std::shared_ptr<Segment> segment) {
       2 * members_[largest_].segment->descriptor().keys > stored_keys_ ? largest_ : SIZE_MAX;
   key_estimate_.reset();
 }
+
+void View::add(const Member& member) { add(member.segment, member.last_checkpoint()); }
 
 int64_t View::bytes() const {
   int64_t bytes = 0;
@@ -59,7 +71,8 @@ double View::estimate_rows(const Window& window) const {
   double rows = 0;
   for (const Member& member : members_) {
     rows += static_cast<double>(member.segment->descriptor().rows) *
-            std::min(share_of(member.window.checkpoints, window.checkpoints),
+            std::min(share_of(member.segment->descriptor().window.checkpoints,
+                              member.window.checkpoints.intersection(window.checkpoints)),
                      share_of(member.window.versions, window.versions));
   }
   return rows;

@@ -18,11 +18,17 @@ class View {
   struct Member {
     std::shared_ptr<Segment> segment;
     bool has_large_filter;
-    Window window;  // the descriptor's, here so that ruling segments out reads one array
+    // The descriptor's, less what a rewind has cut off. Rows above it are not the table's.
+    Window window;
+
+    int64_t last_checkpoint() const { return window.checkpoints.max; }
+    // Roughly, of its rows.
+    double hidden_share() const;
   };
 
-  // Segments come in the order of their writes.
-  void add(std::shared_ptr<Segment> segment);
+  // Segments come in the order of their writes. Their rows after checkpoint `cut` are hidden.
+  void add(std::shared_ptr<Segment> segment, int64_t cut = kHighest);
+  void add(const Member& member);
   void reserve(size_t segments) { members_.reserve(segments); }
 
   size_t size() const { return members_.size(); }
@@ -52,7 +58,7 @@ class View {
   }
 
   int64_t bytes() const;
-  // Counts a row once for each segment that has it.
+  // Counts a row once for each segment that has it, hidden or not.
   int64_t stored_rows() const { return stored_rows_; }
   double estimate_keys() const;
   // Assumes that each segment's rows are spread evenly over its window.

@@ -39,6 +39,7 @@ struct SegmentSummary {
   int64_t blocks = 0;
   int64_t page_bytes = 0;
   Window window = Window::none();
+  int64_t last_restored = kLowest;  // the highest checkpoint of a restored row
   uint64_t key_signature = 0;
   uint32_t pages = 0;
   Extent root;

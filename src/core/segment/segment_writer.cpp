@@ -43,6 +43,7 @@ void SegmentWriter::add(const Row& row) {
   }
   if ((row.flags & kRestored) != 0) {
     segment_.flags |= kHasRestored;
+    segment_.last_restored = std::max(segment_.last_restored, row.stamp.checkpoint);
   }
 }
 

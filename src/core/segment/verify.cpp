@@ -15,7 +15,9 @@ class Verifier {
       require_sound(
           !problems_.empty() || (window == descriptor.window && keys_ == descriptor.keys &&
                                  blocks_ == descriptor.blocks &&
-                                 has_restored_ == ((descriptor.flags & kHasRestored) != 0)),
+                                 last_restored_ == ((descriptor.flags & kHasRestored) != 0
+                                                        ? std::optional(descriptor.last_restored)
+                                                        : std::nullopt)),
           "a descriptor does not match its rows");
     });
     return std::move(problems_);
@@ -110,7 +112,9 @@ class Verifier {
     require_sound(!previous_ || std::tie(previous_->key, previous_->stamp) < std::tie(key, stamp),
                   "rows are out of order");
     previous_ = {key, stamp, std::nullopt};
-    has_restored_ |= (block_->flags(row) & kRestored) != 0;
+    if ((block_->flags(row) & kRestored) != 0) {
+      last_restored_ = std::max(last_restored_, std::optional(stamp.checkpoint));
+    }
     for (uint32_t column = 0; column < block_->columns(); ++column) {
       segment_.cell(store_, *block_, column, row, values_);
       values_.reset();
@@ -130,7 +134,7 @@ class Verifier {
   std::optional<Previous> previous_;
   int64_t keys_ = 0;
   int64_t blocks_ = 0;
-  bool has_restored_ = false;
+  std::optional<int64_t> last_restored_;
   std::vector<std::string> problems_;
 };
 

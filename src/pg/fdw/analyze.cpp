@@ -51,7 +51,9 @@ int acquire_rows(Relation relation, int /*log_level*/, HeapTuple* sample, int wa
     batch.clear();
     output.begin_batch(1);
     emit_stored_row(reader.view(), reader.store(), row, output);
-    output.end_batch({});
+    if (output.end_batch({}) == 0) {
+      continue;
+    }
     batch.copy_row(0, slot->tts_values, slot->tts_isnull);
     HeapTuple tuple =
         call([&] { return heap_form_tuple(columns, slot->tts_values, slot->tts_isnull); });
@@ -66,7 +68,7 @@ int acquire_rows(Relation relation, int /*log_level*/, HeapTuple* sample, int wa
   }
   call([&] { ExecDropSingleTupleTableSlot(slot); });
   reader.close();
-  *live_rows = static_cast<double>(reader.view().stored_rows());
+  *live_rows = std::max(reader.view().estimate_rows({}), static_cast<double>(sampled.size()));
   *dead_rows = 0;
   return static_cast<int>(sampled.size());
 }

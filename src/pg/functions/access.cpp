@@ -18,7 +18,8 @@ namespace {
 bool require_access(Oid relid, Access access) {
   const Oid user = GetUserId();
   bool missing = false;
-  AclResult result = pg_class_aclcheck_ext(relid, user, ACL_SELECT, &missing);
+  AclResult result = pg_class_aclcheck_ext(
+      relid, user, access == Access::kErase ? ACL_DELETE : ACL_SELECT, &missing);
   if (missing) {
     return false;
   }
@@ -29,7 +30,7 @@ bool require_access(Oid relid, Access access) {
     const bool owns = pg_class_ownercheck(relid, user);
 #endif
     result = owns ? ACLCHECK_OK : ACLCHECK_NOT_OWNER;
-  } else if (result != ACLCHECK_OK) {
+  } else if (access == Access::kRead && result != ACLCHECK_OK) {
     result = pg_attribute_aclcheck_all(relid, user, ACL_SELECT, ACLMASK_ALL);
   }
   if (result != ACLCHECK_OK) {
@@ -42,7 +43,8 @@ bool require_access(Oid relid, Access access) {
 
 Relation try_open_history_table(Oid relid, Access access) {
   Relation table = call([&] {
-    return require_access(relid, access) ? try_relation_open(relid, AccessShareLock) : nullptr;
+    const LOCKMODE mode = access == Access::kErase ? ShareRowExclusiveLock : AccessShareLock;
+    return require_access(relid, access) ? try_relation_open(relid, mode) : nullptr;
   });
   if (table != nullptr && remembered_table(relid) == nullptr && !is_history_table(relid)) {
     throw SqlError(ERRCODE_WRONG_OBJECT_TYPE,

@@ -4,7 +4,11 @@
 
 namespace asof::pg {
 
-enum class Access { kRead, kOwn };
+enum class Access {
+  kRead,
+  kErase,  // waits for writers, and keeps others out until the transaction ends
+  kOwn,
+};
 
 // Opens and locks a history table that a function was given, if the user has that access to it.
 // The caller closes it. Null if it no longer exists.

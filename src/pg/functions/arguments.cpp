@@ -34,6 +34,11 @@ Datum parse_array_of(const char* literal, Oid type, int32 typmod) {
 
 }  // namespace
 
+TypedValue argument(FunctionCallInfo fcinfo, int n) {
+  return {PG_GETARG_DATUM(n), call([&] { return get_fn_expr_argtype(fcinfo->flinfo, n); }),
+          PG_ARGISNULL(n)};
+}
+
 const char* literal_of(TypedValue argument) {
   if (argument.is_null || !is_literal_type(argument.type)) {
     return nullptr;

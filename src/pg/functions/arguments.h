@@ -1,4 +1,4 @@
-// The key and checkpoint arguments of asof.floor, which may be of any type that makes sense.
+// The key and checkpoint arguments of functions, which may be of any type that makes sense.
 #pragma once
 
 #include "pg/schema/definition.h"
@@ -10,6 +10,8 @@ struct TypedValue {
   Oid type;
   bool is_null;
 };
+
+TypedValue argument(FunctionCallInfo fcinfo, int n);
 
 // Brings values of other types to one that a column's codec takes: text through the column's input
 // function, as if it had been an untyped literal, and the rest through a cast.

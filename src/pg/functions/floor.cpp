@@ -18,11 +18,6 @@ namespace {
 
 constexpr size_t kBatchSize = 128;
 
-TypedValue argument(FunctionCallInfo fcinfo, int n) {
-  return {PG_GETARG_DATUM(n), call([&] { return get_fn_expr_argtype(fcinfo->flinfo, n); }),
-          PG_ARGISNULL(n)};
-}
-
 Relation open_table_argument(FunctionCallInfo fcinfo) {
   const Oid type = argument(fcinfo, 0).type;
   const Oid relid = call([&] { return get_typ_typrelid(type); });

@@ -1,6 +1,7 @@
 // The functions behind asof.tables and asof.segments. They give no row for a table that has been
 // dropped since the view listed it, or that cannot be opened.
 #include "core/history/repeats.h"
+#include "core/history/rewind.h"
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
 #include "pg/storage/table_reader.h"
@@ -38,23 +39,25 @@ void inspect(Oid relid, Body body) {
   close_history_table(relation);
 }
 
-std::optional<Datum> checkpoint_text(const TableReader& reader, int64_t checkpoint) {
-  if (reader.view().empty()) {
+std::optional<Datum> checkpoint_text(const TableReader& reader, std::optional<int64_t> checkpoint) {
+  if (!checkpoint) {
     return std::nullopt;
   }
   const ScalarCodec& codec = reader.definition().checkpoint;
-  return text_datum(text_of(codec.decode(checkpoint), codec.type()));
+  return text_datum(text_of(codec.decode(*checkpoint), codec.type()));
 }
 
-void add_summary(const TableReader& reader, ResultRows& result) {
+void add_summary(TableReader& reader, ResultRows& result) {
   const Table& table = reader.table();
-  const Interval checkpoints = reader.view().window().checkpoints;
+  const std::optional<int64_t> last = find_last_checkpoint(reader.view(), reader.store());
+  const std::optional<int64_t> first =
+      last ? std::optional(reader.view().window().checkpoints.min) : std::nullopt;
   const bool due = reader.log().is_merge_due();
   if (due) {
     request_merge(table.relid);
   }
-  result.add({checkpoint_text(reader, checkpoints.min), checkpoint_text(reader, checkpoints.max),
-              std::nullopt, Int64GetDatum(0), Int64GetDatum(reader.view().size()),
+  result.add({checkpoint_text(reader, first), checkpoint_text(reader, last), std::nullopt,
+              Int64GetDatum(reader.log().rewinds), Int64GetDatum(reader.view().size()),
               Int64GetDatum(reader.view().bytes()), Int64GetDatum(disk_bytes(table.backing)),
               BoolGetDatum(due || is_merge_requested(table.relid))});
 }

@@ -158,12 +158,12 @@ class LogReader {
     }
     const std::string record = whole_record(row);
     const Manifest stored = decode_manifest(record);
-    auto manifest =
-        std::make_shared<LoadedManifest>(LoadedManifest{-row.id, nonce, stored.open, {}});
-    for (const Bytes descriptor : stored.segments) {
+    auto manifest = std::make_shared<LoadedManifest>(
+        LoadedManifest{-row.id, nonce, stored.open, {}, stored.rewinds});
+    for (const auto& [descriptor, cut] : stored.segments) {
       const SegmentSummary summary = Descriptor::summary_of(descriptor);
       const std::shared_ptr<Segment> known = known_segment(summary.last_write, summary.nonce);
-      manifest->segments.push_back(known ? known : new_segment(descriptor));
+      manifest->segments.push_back({known ? known : new_segment(descriptor), cut});
     }
     return manifest;
   }
@@ -191,7 +191,11 @@ class LogReader {
     }
   }
 
+  // Null for a rewind.
   std::shared_ptr<Segment> segment_of(const BackingRow& row) {
+    if (RecordHeader::of(row.data).kind == RecordKind::kRewind) {
+      return nullptr;
+    }
     std::shared_ptr<Segment> segment = known_segment(row.id, RecordHeader::of(row.data).nonce);
     if (!segment) {
       segment = new_segment(decode_write(whole_record(row)));
@@ -229,6 +233,7 @@ class LogReader {
   Visited visit(BackingScan::Indexed indexed, bool adjoins_next) {
     if (const LogState::Entry* known = known_visible(indexed)) {
       writes_.push_back(*known);
+      writes_.back().cut = known->is_rewind() ? known->cut : kHighest;
       return {false, known->replaces_from};
     }
     const std::optional<BackingRow> row = scan_.fetch();
@@ -247,6 +252,9 @@ class LogReader {
         {row->id,
          standing.kind == Standing::kOwn ? LogState::Status::kOwn : LogState::Status::kCommitted,
          segment_of(*row), standing.writer, false, indexed.tid, replaces_from});
+    if (writes_.back().is_rewind()) {
+      writes_.back().cut = decode_rewind(row->data);
+    }
     return {false, replaces_from};
   }
 
@@ -271,21 +279,38 @@ class LogReader {
     }
   }
 
+  void apply_rewinds() {
+    state_->rewinds = state_->manifest->rewinds;
+    int64_t cut = kHighest;
+    for (auto entry = state_->entries.rbegin(); entry != state_->entries.rend(); ++entry) {
+      if (entry->is_rewind()) {
+        cut = std::min(cut, entry->cut);
+        ++state_->rewinds;
+      } else {
+        entry->cut = std::min(cut, entry->cut);
+      }
+    }
+  }
+
   void assemble() {
     std::vector<LogState::Entry>& entries = state_->entries;
     entries.reserve(state_->manifest->segments.size() + writes_.size());
-    for (const std::shared_ptr<Segment>& segment : state_->manifest->segments) {
+    for (const auto& [segment, cut] : state_->manifest->segments) {
       const int64_t sequence = segment->descriptor().last_write;
       for (; !writes_.empty() && writes_.back().sequence < sequence; writes_.pop_back()) {
         entries.push_back(std::move(writes_.back()));
       }
-      entries.push_back({sequence, LogState::Status::kInManifest, segment});
+      entries.push_back({.sequence = sequence,
+                         .status = LogState::Status::kInManifest,
+                         .segment = segment,
+                         .cut = cut});
     }
     std::move(writes_.rbegin(), writes_.rend(), std::back_inserter(entries));
+    apply_rewinds();
     state_->view.reserve(entries.size());
     for (const LogState::Entry& entry : entries) {
-      if (entry.status != LogState::Status::kInFlight) {
-        state_->view.add(entry.segment);
+      if (entry.status != LogState::Status::kInFlight && !entry.is_rewind()) {
+        state_->view.add(entry.segment, entry.cut);
       }
     }
     state_->next_sequence = std::max(state_->next_sequence, state_->manifest->open.back().min);

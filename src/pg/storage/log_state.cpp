@@ -8,10 +8,12 @@ std::vector<MergeCandidate> LogState::merge_candidates() const {
   bool joins = false;
   for (const Entry& entry : entries) {
     // Merging across a write in flight would change which of two copies of a row wins.
-    if (entry.status != Status::kInFlight) {
-      candidates.push_back({entry.segment->descriptor().bytes(), joins});
+    if (entry.status == Status::kInFlight) {
+      joins = false;
+    } else if (!entry.is_rewind()) {
+      candidates.push_back({entry.segment->descriptor().bytes(), std::exchange(joins, true),
+                            view[candidates.size()].hidden_share()});
     }
-    joins = entry.status != Status::kInFlight;
   }
   return candidates;
 }

@@ -61,16 +61,20 @@ void LogWriter::add_write(Descriptor& segment, CommandId command, int64_t replac
   add_record(segment.last_write, encode_write(segment, replaces_from), command);
 }
 
+void LogWriter::add_rewind(int64_t checkpoint) {
+  add_record(draw_number(table_), encode_rewind(checkpoint),
+             call([] { return GetCurrentCommandId(true); }));
+}
+
 void LogWriter::add_manifest(const LoadedManifest& manifest) {
   std::vector<std::string> descriptors;
   descriptors.reserve(manifest.segments.size());
-  for (const std::shared_ptr<Segment>& segment : manifest.segments) {
-    descriptors.push_back(segment->descriptor().encode());
+  Manifest stored{manifest.open, {}, manifest.rewinds};
+  for (const auto& [segment, cut] : manifest.segments) {
+    stored.segments.push_back({descriptors.emplace_back(segment->descriptor().encode()), cut});
   }
-  add_record(
-      -manifest.generation,
-      encode_manifest({manifest.open, {descriptors.begin(), descriptors.end()}}, manifest.nonce),
-      call([] { return GetCurrentCommandId(true); }));
+  add_record(-manifest.generation, encode_manifest(stored, manifest.nonce),
+             call([] { return GetCurrentCommandId(true); }));
 }
 
 int64_t LogWriter::remove_write(int64_t sequence) {

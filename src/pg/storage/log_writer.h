@@ -19,6 +19,8 @@ class LogWriter {
   void prepare();
   // Gives the segment its sequence number. The caller holds TableLock::sequence().
   void add_write(Descriptor& segment, CommandId command, int64_t replaces_from = 0);
+  // The caller holds TableLock::sequence(), and no other transaction has a write in flight.
+  void add_rewind(int64_t checkpoint);
   // The caller holds TableLock::manifest().
   void add_manifest(const LoadedManifest& manifest);
 

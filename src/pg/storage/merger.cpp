@@ -29,6 +29,12 @@ Snapshot transaction_snapshot() {
                                      : present_snapshot();
 }
 
+SqlError cannot_serialize(const std::string& cause) {
+  return SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                  "could not serialize access due to a concurrent " + cause)
+      .hint("Run asof.compact in a READ COMMITTED transaction.");
+}
+
 std::vector<Interval> open_intervals(const LogState& log) {
   std::vector<Interval> open;
   bool adjoins = false;
@@ -58,7 +64,7 @@ std::shared_ptr<const LogState> Merger::read_log_for_merge(Snapshot (*snapshot)(
 void Merger::choose_inputs(const View& segments, MergePlan plan) {
   inputs_ = {};
   for (size_t rank = plan.begin; rank < plan.end; ++rank) {
-    inputs_.add(segments[rank].segment);
+    inputs_.add(segments[rank]);
   }
 }
 
@@ -85,6 +91,7 @@ bool Merger::claim_inputs(const LogState& log) {
       return true;
     }
     candidates[rank].joins_previous = false;
+    candidates[rank].hidden_share = 0;
     if (rank + 1 < candidates.size()) {
       candidates[rank + 1].joins_previous = false;
     }
@@ -115,9 +122,12 @@ bool Merger::plan(bool may_wait) {
   return due;
 }
 
-Descriptor Merger::merge_inputs() {
-  Descriptor merged =
-      merge_segments(inputs_, table_.definition.layout, store_, store_, OnRepeat::kReplace);
+// Empty if rewinds have left the inputs no row.
+std::optional<Descriptor> Merger::merge_inputs() {
+  std::optional<Descriptor> merged;
+  if (!inputs_.window().empty()) {
+    merged = merge_segments(inputs_, table_.definition.layout, store_, store_, OnRepeat::kReplace);
+  }
   next_command();
   for (const View::Member& input : inputs_) {
     freed_bytes_ += store_.remove(input.segment->descriptor().id);
@@ -125,23 +135,33 @@ Descriptor Merger::merge_inputs() {
   return merged;
 }
 
-// Writes a manifest that takes over every finished write, with `merged` in place of the inputs.
-void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged) {
+// Writes a manifest that takes over every finished record, with `merged` in place of the inputs.
+void Merger::publish(const LogState& log, const std::optional<Descriptor>& merged) {
   next_command();
   LogWriter writer(table_);
-  LoadedManifest manifest{log.manifest->generation + 1, random_nonce(), open_intervals(log), {}};
+  LoadedManifest manifest{
+      log.manifest->generation + 1, random_nonce(), open_intervals(log), {}, log.rewinds};
   size_t replaced = 0;
+  bool after_in_flight = false;
   for (const LogState::Entry& entry : log.entries) {
     if (entry.status == Status::kInFlight) {
+      after_in_flight = true;
       continue;
     }
     if (entry.status != Status::kInManifest) {
       freed_bytes_ += writer.remove_write(entry.sequence);
     }
-    if (!is_input(entry)) {
-      manifest.segments.push_back(entry.segment);
-    } else if (++replaced == inputs_.size()) {
-      manifest.segments.push_back(merged);
+    if (entry.is_rewind()) {
+      // Its own transaction's snapshot may miss a write that it has to cut.
+      if (after_in_flight) {
+        throw cannot_serialize("write");
+      }
+    } else if (!is_input(entry)) {
+      manifest.segments.push_back({entry.segment, entry.cut});
+    } else if (++replaced == inputs_.size() && merged) {
+      // A rewind after the newest input, perhaps during the merge, is after them all.
+      manifest.segments.push_back(
+          {std::make_shared<Segment>(*merged, table_.definition.layout), entry.cut});
     }
   }
   if (replaced != inputs_.size()) {
@@ -155,18 +175,20 @@ void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged
   next_command();
 
   std::vector<MergeCandidate> sizes;
-  for (const std::shared_ptr<Segment>& segment : manifest.segments) {
-    sizes.push_back({segment->descriptor().bytes(), true});
+  View view;
+  for (const auto& [segment, cut] : manifest.segments) {
+    view.add(segment, cut);
+    sizes.push_back({segment->descriptor().bytes(), true, view[sizes.size()].hidden_share()});
   }
   more_due_ = plan_merge(sizes).has_value();
 }
 
 void Merger::run() {
-  std::shared_ptr<Segment> merged;
+  std::optional<Descriptor> merged;
   const int64_t earlier_segment = store_.last_segment_id();
   try {
     if (!inputs_.empty()) {
-      merged = std::make_shared<Segment>(merge_inputs(), table_.definition.layout);
+      merged = merge_inputs();
     }
   } catch (const Error& error) {
     store_.unpin_all();
@@ -196,9 +218,7 @@ void Merger::compact() {
     next_command();
     const std::shared_ptr<const LogState> log = read_log_for_merge(transaction_snapshot);
     if (log->has_newer_manifest) {
-      throw SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
-                     "could not serialize access due to a concurrent merge")
-          .hint("Run asof.compact in a READ COMMITTED transaction.");
+      throw cannot_serialize("merge");
     }
     // Not the segments written meanwhile, or a stream of writes would keep this going for ever.
     end_sequence = std::min(end_sequence, log->next_sequence);
@@ -210,10 +230,10 @@ void Merger::compact() {
     inputs_ = {};
     if (plan) {
       choose_inputs(log->view, *plan);
-      publish(*log, std::make_shared<Segment>(merge_inputs(), table_.definition.layout));
+      publish(*log, merge_inputs());
     } else {
       if (log->clutter > 0) {
-        publish(*log, nullptr);
+        publish(*log, std::nullopt);
       }
       return;
     }
@@ -225,8 +245,8 @@ void Merger::merge_own_writes() {
   std::vector<MergeCandidate> candidates;
   std::shared_ptr<const LogState> log = read_log(table_, present_snapshot(), LogPurpose::kPeek);
   for (const LogState::Entry& entry : log->entries) {
-    if (entry.status == Status::kOwn) {
-      own.add(entry.segment);
+    if (entry.status == Status::kOwn && !entry.is_rewind()) {
+      own.add(entry.segment, entry.cut);
       candidates.push_back({entry.segment->descriptor().bytes(), true});
     }
   }
@@ -235,7 +255,7 @@ void Merger::merge_own_writes() {
     return;
   }
   choose_inputs(own, *plan);
-  Descriptor merged = merge_inputs();
+  std::optional<Descriptor> merged = merge_inputs();
 
   LogWriter writer(table_);
   writer.prepare();
@@ -250,7 +270,9 @@ void Merger::merge_own_writes() {
       replaces_from = std::max(replaces_from, entry.sequence + 1);
     }
   }
-  writer.add_write(merged, call([] { return GetCurrentCommandId(true); }), replaces_from);
+  if (merged) {
+    writer.add_write(*merged, call([] { return GetCurrentCommandId(true); }), replaces_from);
+  }
   lock.release();
   writer.close();
   next_command();

@@ -112,6 +112,8 @@ void note_write(Oid relid, const LogState& before, const Descriptor& written) {
   }
 }
 
+void note_rewind(Oid relid) { written_tables[relid].merge_due = true; }
+
 size_t writes_in_transaction(Oid relid) {
   const auto found = written_tables.find(relid);
   return found != written_tables.end() ? found->second.writes : 0;

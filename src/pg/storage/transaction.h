@@ -9,6 +9,7 @@ void watch_transactions();
 
 // `before` is a recent state of the log, without the write.
 void note_write(Oid relid, const LogState& before, const Descriptor& written);
+void note_rewind(Oid relid);
 size_t writes_in_transaction(Oid relid);
 
 }  // namespace asof::pg

@@ -19,7 +19,7 @@ bool repeats_in_flight(Segment& added, const LogState::Entry& entry, HeapPageSto
     return false;
   }
   View view;
-  view.add(entry.segment);
+  view.add(entry.segment, entry.cut);
   try {
     return find_repeat(added, view, store).has_value();
   } catch (const Error&) {
@@ -42,7 +42,7 @@ void check_uniqueness(Table& table, HeapPageStore& store, const Descriptor& adde
     for (const View::Member& member : log->view) {
       if (member.window.overlaps(added.window) &&
           member.segment->descriptor().nonce != added.nonce) {
-        others.add(member.segment);
+        others.add(member);
       }
     }
     if (std::optional<RepeatedRow> repeat = find_repeat(segment, others, store)) {
@@ -50,7 +50,7 @@ void check_uniqueness(Table& table, HeapPageStore& store, const Descriptor& adde
     }
 
     const auto rival = std::ranges::find_if(log->entries, [&](const LogState::Entry& entry) {
-      return entry.status == LogState::Status::kInFlight &&
+      return entry.status == LogState::Status::kInFlight && entry.segment &&
              repeats_in_flight(segment, entry, store);
     });
     if (rival == log->entries.end()) {

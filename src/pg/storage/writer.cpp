@@ -143,8 +143,12 @@ void Writer::flush() {
     }
   });
   next_memory_check_ = 0;
+  forget_logs(table_->relid);
+}
+
+void Writer::forget_logs(Oid relid) {
   for (Writer* writer : active_writers) {
-    if (writer->table_->relid == table_->relid) {
+    if (writer->table_->relid == relid) {
       writer->present_log_.reset();
     }
   }

@@ -30,6 +30,8 @@ class Writer {
 
   // Makes the rows of commands before `command` visible, as a plain table's would be.
   static void flush_all(Oid relid, CommandId command);
+  // Call when this transaction has changed the table.
+  static void forget_logs(Oid relid);
   static void end_subtransaction(bool committed);
   static void end_transaction();
 
