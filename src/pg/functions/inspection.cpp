@@ -39,26 +39,26 @@ void inspect(Oid relid, Body body) {
   close_history_table(relation);
 }
 
-std::optional<Datum> checkpoint_text(const TableReader& reader, std::optional<int64_t> checkpoint) {
-  if (!checkpoint) {
-    return std::nullopt;
-  }
+Datum checkpoint_text(const TableReader& reader, int64_t checkpoint) {
   const ScalarCodec& codec = reader.definition().checkpoint;
-  return text_datum(text_of(codec.decode(*checkpoint), codec.type()));
+  return text_datum(text_of(codec.decode(checkpoint), codec.type()));
 }
 
 void add_summary(TableReader& reader, ResultRows& result) {
   const Table& table = reader.table();
-  const std::optional<int64_t> last = find_last_checkpoint(reader.view(), reader.store());
-  const std::optional<int64_t> first =
-      last ? std::optional(reader.view().window().checkpoints.min) : std::nullopt;
+  std::optional<Datum> first;
+  std::optional<Datum> last;
+  if (const std::optional<int64_t> found = find_last_checkpoint(reader.view(), reader.store())) {
+    first = checkpoint_text(reader, reader.view().window().checkpoints.min);
+    last = checkpoint_text(reader, *found);
+  }
   const bool due = reader.log().is_merge_due();
   if (due) {
     request_merge(table.relid);
   }
-  result.add({checkpoint_text(reader, first), checkpoint_text(reader, last), std::nullopt,
-              Int64GetDatum(reader.log().rewinds), Int64GetDatum(reader.view().size()),
-              Int64GetDatum(reader.view().bytes()), Int64GetDatum(disk_bytes(table.backing)),
+  result.add({first, last, std::nullopt, Int64GetDatum(reader.log().rewinds),
+              Int64GetDatum(reader.view().size()), Int64GetDatum(reader.view().bytes()),
+              Int64GetDatum(disk_bytes(table.backing)),
               BoolGetDatum(due || is_merge_requested(table.relid))});
 }
 
