@@ -41,5 +41,12 @@ PREPARE joined AS
 EXPLAIN (COSTS OFF) EXECUTE joined;
 EXECUTE joined;
 
+-- A scan's order says nothing of the rows that a join or a function makes of each of its own.
+SELECT p.at FROM h, probes p WHERE h.a = 1 AND h.b = 'b0' AND h.valid @> 50 ORDER BY p.at;
+SELECT h.a, h.b, p.at FROM h, probes p WHERE h.valid @> 50 ORDER BY 1, 2, 3 LIMIT 5;
+SELECT u.a, u.b, p.at FROM (TABLE h UNION ALL TABLE h) u, probes p
+ORDER BY u.a, u.b, u.c, u.n, p.at LIMIT 3;
+SELECT a, b, generate_series(1, 2) FROM h WHERE valid @> 50 ORDER BY 1, 2, 3 DESC LIMIT 3;
+
 DROP TABLE probes;
 DROP FOREIGN TABLE h;

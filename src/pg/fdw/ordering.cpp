@@ -16,7 +16,6 @@ class OrderMatcher {
       : rel_(rel), pushdown_(pushdown), pathkeys_(pointers_in<PathKey>(pathkeys)) {}
 
   int matched() const { return static_cast<int>(next_); }
-  int total() const { return static_cast<int>(pathkeys_.size()); }
   Oid next_collation() const { return pathkeys_[next_]->pk_eclass->ec_collation; }
 
   bool is_constant(AttrNumber column) const {
@@ -34,6 +33,19 @@ class OrderMatcher {
           return column_of(rel_, member->em_expr) == column &&
                  is_default_order(key->pk_opfamily, type_of(member->em_expr));
         });
+  }
+
+  // Takes the path keys that are columns of this relation, in whatever order. Others could differ
+  // among the rows that a join or a set-returning function makes of one row.
+  void take_own_columns() {
+    const auto is_own = [&](const EquivalenceMember* member) {
+      return column_of(rel_, member->em_expr) != InvalidAttrNumber;
+    };
+    while (next_ < pathkeys_.size() &&
+           std::ranges::any_of(
+               pointers_in<EquivalenceMember>(pathkeys_[next_]->pk_eclass->ec_members), is_own)) {
+      ++next_;
+    }
   }
 
   // Takes the column as the next path key, if its direction agrees with any already chosen.
@@ -99,9 +111,11 @@ OrderingMatch match_ordering(const Definition& definition, const RelOptInfo* rel
                       : follows(definition.checkpoint_column) && follows(definition.version_column);
   };
   // Rows that tie on nothing are in every order that starts that way.
-  const bool is_total = follows_key() && (pushdown.as_of || follows_stamp());
+  if (follows_key() && (pushdown.as_of || follows_stamp())) {
+    matcher.take_own_columns();
+  }
   return {{keys_backward.value_or(false), rows_backward.value_or(false), by_version},
-          is_total ? matcher.total() : matcher.matched()};
+          matcher.matched()};
 }
 
 }  // namespace asof::pg
