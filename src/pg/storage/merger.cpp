@@ -241,7 +241,8 @@ void Merger::merge_own_writes() {
   writer.prepare();
   const TableLock lock = TableLock::sequence(table_.relid);
   lock.acquire();
-  log = read_log(table_, present_snapshot(), LogPurpose::kPeek);
+  // Readers must not jump over a write that a check of uniqueness needs.
+  log = read_log(table_, present_snapshot(), LogPurpose::kUniqueness);
   int64_t replaces_from = log->manifest->open.back().min;
   for (const LogState::Entry& entry : log->entries) {
     if (is_input(entry)) {
