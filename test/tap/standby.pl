@@ -34,6 +34,19 @@ query($primary, "SELECT asof.compact('events'); VACUUM FULL; CALL stream(301, 30
 $primary->wait_for_catchup($standby);
 matches_model($reader, 'the session follows merges and VACUUM FULL');
 
+# So many columns take a manifest past one page. A standby also meets the index entries of one that
+# was rolled back, under the same number.
+my $columns = join ', ', map { "v$_ integer" } 1 .. 1200;
+query($primary, <<"SQL");
+CREATE FOREIGN TABLE wide (
+  k integer OPTIONS (role 'key'), c integer OPTIONS (role 'checkpoint'), $columns) SERVER asof;
+INSERT INTO wide VALUES (1, 1);
+BEGIN; SELECT asof.compact('wide'); ROLLBACK;
+SELECT asof.compact('wide');
+SQL
+$primary->wait_for_catchup($standby);
+is(error_of($standby, 'SELECT k FROM wide'), '', 'a manifest that was rolled back is ignored');
+
 like(error_of($standby, 'INSERT INTO events (id, cp) VALUES (1, 0)'),
     qr/25006/, 'a write is refused');
 like(error_of($standby, "SELECT asof.compact('events')"),

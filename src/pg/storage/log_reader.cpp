@@ -24,6 +24,8 @@ struct Standing {
   Kind kind;
   TransactionId writer;
   bool deleted_by_writer;  // so nobody else will ever see it
+
+  bool is_visible() const { return kind == kCommitted || kind == kOwn; }
 };
 
 // Calls PostgreSQL unguarded. The caller has the buffer locked.
@@ -86,18 +88,18 @@ class LogReader {
     log_.close();
   }
 
-  Standing standing_of_row() {
-    return call([heap = log_.heap(), this] {
-      HeapTuple tuple = scan_.tuple();
-      LockBuffer(scan_.buffer(), BUFFER_LOCK_SHARE);
+  Standing standing_of_row(const BackingScan& scan) {
+    return call([&, heap = log_.heap()] {
+      HeapTuple tuple = scan.tuple();
+      LockBuffer(scan.buffer(), BUFFER_LOCK_SHARE);
       const Standing standing{
-          classify(tuple, scan_.buffer(), snapshot_), HeapTupleHeaderGetXmin(tuple->t_data),
+          classify(tuple, scan.buffer(), snapshot_), HeapTupleHeaderGetXmin(tuple->t_data),
           (tuple->t_data->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_LOCK_ONLY)) == 0 &&
               HeapTupleHeaderGetRawXmax(tuple->t_data) == HeapTupleHeaderGetRawXmin(tuple->t_data)};
       if (purpose_ == LogPurpose::kQuery && standing.kind == Standing::kInFlight) {
-        HeapCheckForSerializableConflictOut(false, heap, tuple, scan_.buffer(), snapshot_);
+        HeapCheckForSerializableConflictOut(false, heap, tuple, scan.buffer(), snapshot_);
       }
-      LockBuffer(scan_.buffer(), BUFFER_LOCK_UNLOCK);
+      LockBuffer(scan.buffer(), BUFFER_LOCK_UNLOCK);
       return standing;
     });
   }
@@ -110,7 +112,8 @@ class LogReader {
       rest.seek({first.id, first.id}, {1, INT32_MAX});
       int32_t expected = 1;
       while (const std::optional<BackingRow> row = rest.next()) {
-        if (row->page == expected) {
+        // A manifest may share its number with one that was rolled back.
+        if (row->page == expected && (first.id > 0 || standing_of_row(rest).is_visible())) {
           record.append(row->data);
           ++expected;
         }
@@ -171,12 +174,12 @@ class LogReader {
   bool read_manifest_among(Interval ids) {
     scan_.seek(ids, {0, 0});
     while (const std::optional<BackingRow> row = scan_.next()) {
-      const Standing::Kind kind = standing_of_row().kind;
-      if (kind == Standing::kCommitted || kind == Standing::kOwn) {
+      const Standing standing = standing_of_row(scan_);
+      if (standing.is_visible()) {
         state_->manifest = load_manifest(*row);
         return true;
       }
-      state_->has_newer_manifest |= kind == Standing::kInFlight;
+      state_->has_newer_manifest |= standing.kind == Standing::kInFlight;
     }
     return false;
   }
@@ -235,7 +238,7 @@ class LogReader {
     if (!row) {
       return {};
     }
-    const Standing standing = standing_of_row();
+    const Standing standing = standing_of_row(scan_);
     if (standing.kind > Standing::kInFlight) {
       return {};
     }
