@@ -18,6 +18,8 @@ namespace {
 
 // A commit should not wait for ever behind other writers' segments.
 constexpr int kMaxMergesAtCommit = 8;
+// Each statement reads past the log's dead rows until a new manifest closes them off.
+constexpr size_t kMaxDeadRows = 64;
 
 struct Written {
   size_t writes = 0;
@@ -101,6 +103,10 @@ void note_write(Oid relid, const LogState& before, const Descriptor& written) {
   Written& table = written_tables[relid];
   ++table.writes;
   table.merging_behind = before.is_merging_behind();
+  // Not left to the commit, which may be far off or never come.
+  if (before.clutter > before.view.size() + kMaxDeadRows) {
+    request_merge(relid);
+  }
   if (!table.merge_due) {
     // As it will be once the writes in flight have committed. Their sizes are a guess.
     std::vector<MergeCandidate> candidates;
