@@ -35,7 +35,10 @@ END $$;
 
 CREATE PROCEDURE read_joined() LANGUAGE plpgsql AS $$
 DECLARE
+  -- The planner takes the batch join for many probes, and counts it as a nested loop.
+  batched boolean := chance(0.3);
   outer_rows text := CASE
+    WHEN batched THEN probes(pick(60, 150))
     WHEN chance(0.8) THEN probes(pick(1, 8, 24))
     ELSE format('(SELECT 0 AS ordinal, %1$s FROM {table} WHERE %2$s ORDER BY %1$s LIMIT 12) p',
                 list(identity_names()), key_term())
@@ -53,5 +56,5 @@ BEGIN
       ELSE format('SELECT p.* FROM %s WHERE %s (SELECT FROM {table} h WHERE %s)',
                   outer_rows, pick('EXISTS', 'NOT EXISTS'), condition)
     END,
-    without => all_join_methods_but_one());
+    without => CASE WHEN batched THEN '{hashjoin, mergejoin}' ELSE all_join_methods_but_one() END);
 END $$;
