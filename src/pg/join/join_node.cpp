@@ -40,9 +40,14 @@ void begin_join(CustomScanState* node, EState* estate, int flags) {
 
 TupleTableSlot* next_scan_tuple(ScanState* node) { return state_of(node)->next(); }
 
+// No row of this join is ever rechecked. But older minor releases call this in place of the scan
+// while any row of the statement is, even in a sub-query.
+bool recheck(ScanState* node, TupleTableSlot* /*tuple*/) {
+  return next_scan_tuple(node) != nullptr;
+}
+
 TupleTableSlot* next_result(CustomScanState* node) {
-  return ExecScan(&node->ss, Shim<next_scan_tuple>::run,
-                  [](ScanState* /*node*/, TupleTableSlot* /*tuple*/) { return true; });
+  return ExecScan(&node->ss, Shim<next_scan_tuple>::run, Shim<recheck>::run);
 }
 
 void end_join(CustomScanState* node) {
