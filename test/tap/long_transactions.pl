@@ -4,7 +4,7 @@
 use v5.20;
 use warnings;
 
-use AsofTest qw(start_node create_events matches_model query);
+use AsofTest qw(start_node create_events matches_model query wait_for_merging);
 use Test::More;
 
 my $node = start_node('main');
@@ -34,5 +34,25 @@ for my $writer (@writers) {
     $writer->quit;
 }
 matches_model($node, 'no row is lost');
+
+# Each write in a savepoint of its own, with another transaction's between any two.
+my $saving = $node->background_psql('postgres');
+my $other  = $node->background_psql('postgres');
+my $take_turns = sub {
+    for my $cp (@_) {
+        $saving->query_safe("SAVEPOINT one; CALL write($cp, 1); RELEASE one");
+        $other->query_safe("CALL write($cp + 1000, 1)");
+    }
+};
+$saving->query_safe('BEGIN');
+$take_turns->(501 .. 650);
+ok($node->poll_query_until('postgres', 'SELECT segment_count < 75 FROM asof.tables'),
+    'merging crosses writes that were replaced in a released savepoint');
+$saving->query_safe('SAVEPOINT doomed');
+$take_turns->(651 .. 800);
+wait_for_merging($node);
+$saving->query_safe('ROLLBACK TO doomed; COMMIT');
+matches_model($node, 'but not those that a rollback brings back');
+$_->quit for $saving, $other;
 
 done_testing();

@@ -5,8 +5,10 @@
 
 extern "C" {
 #include "access/heapam.h"
+#include "access/subtrans.h"
 #include "access/xact.h"
 #include "storage/bufmgr.h"
+#include "storage/lock.h"
 #include "storage/predicate.h"
 #include "storage/procarray.h"
 #include "utils/snapmgr.h"
@@ -23,7 +25,7 @@ struct Standing {
 
   Kind kind;
   TransactionId writer;
-  bool deleted_by_writer;  // so nobody else will ever see it
+  TransactionId deleter;  // invalid if there is none
 
   bool is_visible() const { return kind == kCommitted || kind == kOwn; }
 };
@@ -50,6 +52,30 @@ Standing::Kind classify(HeapTuple tuple, Buffer buffer, Snapshot snapshot) {
   }
   return TransactionIdIsInProgress(xmin) || TransactionIdDidCommit(xmin) ? Standing::kInFlight
                                                                          : Standing::kAborted;
+}
+
+// Calls PostgreSQL unguarded. The level of its transaction that `xid` has been released into, or
+// else itself: a subtransaction holds the lock on its id only while it is open.
+TransactionId open_level_of(TransactionId xid) {
+  for (;;) {
+    const TransactionId parent = SubTransGetParent(xid);
+    LOCKTAG tag;
+    SET_LOCKTAG_TRANSACTION(tag, xid);
+    if (!TransactionIdIsValid(parent) ||
+        LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL) {
+      return xid;
+    }
+    LockRelease(&tag, ShareLock, false);
+    xid = parent;
+  }
+}
+
+// For a write in flight: whether no rollback can undo its deletion and leave it.
+bool is_deleted_for_good(const Standing& standing) {
+  return standing.deleter == standing.writer ||
+         (TransactionIdIsValid(standing.deleter) &&
+          call([&] { return open_level_of(standing.deleter) == open_level_of(standing.writer); }) &&
+          !has_aborted(standing.deleter));
 }
 
 // Reads with SnapshotAny and tests visibility itself, to see writes in flight and to take predicate
@@ -92,10 +118,12 @@ class LogReader {
     return call([&, heap = log_.heap()] {
       HeapTuple tuple = scan.tuple();
       LockBuffer(scan.buffer(), BUFFER_LOCK_SHARE);
-      const Standing standing{
-          classify(tuple, scan.buffer(), snapshot_), HeapTupleHeaderGetXmin(tuple->t_data),
-          (tuple->t_data->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_LOCK_ONLY)) == 0 &&
-              HeapTupleHeaderGetRawXmax(tuple->t_data) == HeapTupleHeaderGetRawXmin(tuple->t_data)};
+      const Standing standing{classify(tuple, scan.buffer(), snapshot_),
+                              HeapTupleHeaderGetXmin(tuple->t_data),
+                              (tuple->t_data->t_infomask &
+                               (HEAP_XMAX_INVALID | HEAP_XMAX_LOCK_ONLY | HEAP_XMAX_IS_MULTI)) == 0
+                                  ? HeapTupleHeaderGetRawXmax(tuple->t_data)
+                                  : InvalidTransactionId};
       if (purpose_ == LogPurpose::kQuery && standing.kind == Standing::kInFlight) {
         HeapCheckForSerializableConflictOut(false, heap, tuple, scan.buffer(), snapshot_);
       }
@@ -206,8 +234,10 @@ class LogReader {
 
   // Returns whether the write is listed.
   bool add_in_flight(const BackingRow& row, const Standing& standing, bool adjoins_next) {
-    // For uniqueness even that counts: a compaction may have moved its rows to an unseen manifest.
-    if (standing.deleted_by_writer && purpose_ != LogPurpose::kUniqueness) {
+    // For uniqueness all count: a compaction may have moved its rows to an unseen manifest.
+    if (purpose_ == LogPurpose::kMerge
+            ? is_deleted_for_good(standing)
+            : purpose_ != LogPurpose::kUniqueness && standing.deleter == standing.writer) {
       return false;
     }
     std::shared_ptr<Segment> segment;
