@@ -48,3 +48,11 @@ SELECT * FROM asof.floor(NULL::g, 1, 5);
 SELECT * FROM asof.floor(NULL::g, ROW(1, 'x', 2), 5);
 
 DROP FOREIGN TABLE h, g;
+
+-- A moment finds a date checkpoint's floor, but never stands for a date key.
+CREATE FOREIGN TABLE days (day date OPTIONS (role 'key'), cp date OPTIONS (role 'checkpoint'))
+  SERVER asof;
+INSERT INTO days VALUES ('2020-01-01', '2020-02-01');
+SELECT count(*) FROM asof.floor(NULL::days, '2020-01-01', timestamptz '2020-02-01 10:00');
+SELECT count(*) FROM asof.floor(NULL::days, timestamptz '2020-01-01 10:00', '2020-02-01');
+DROP FOREIGN TABLE days;

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # Timing statements that take seconds: an aggregate over many rows.
 
 # time_long ROWS_QUERY [TIMEOUT]: prints the time of its second run in a connection, or nothing if

@@ -3,7 +3,8 @@
 
 # compare_loader WORK BOUNDS TEST ORDER
 compare_loader() {
-  local statement="
+  local statement
+  statement="
     SELECT k.key, v.${COLUMN_LIST//, /, v.}
     FROM (SELECT unnest($(batch_array 500 ids)) AS key, unnest($(batch_array 500 "$2")) AS bound) k
     CROSS JOIN LATERAL

@@ -107,7 +107,9 @@ void KeyScan::visit_block(size_t rank, BlockRef place) {
 // Keeps every copy of the last row that it keeps, since which of them counts is not yet known.
 void KeyScan::keep_best() {
   const auto last = candidates_.begin() + static_cast<ptrdiff_t>(round_size_) - 1;
-  std::ranges::nth_element(candidates_, last, {}, &Candidate::place);
+  if (!std::ranges::is_sorted(candidates_, {}, &Candidate::place)) {
+    std::ranges::nth_element(candidates_, last, {}, &Candidate::place);
+  }
   const Place cutoff = last->place;
   std::erase_if(candidates_, [&](const Candidate& found) { return found.place > cutoff; });
   cutoff_ = cutoff;
@@ -117,6 +119,7 @@ void KeyScan::select() {
   const size_t largest = selection_.by_version ? kMaxVersionRound : kMaxStoredRound;
   round_size_ = std::min(std::max(output_.room(), 4 * round_size_), largest);
   candidates_.clear();
+  candidates_.reserve(round_size_);
   emitted_ = 0;
   cutoff_.reset();
   for (size_t i = 0; i < view_.size(); ++i) {
@@ -128,12 +131,16 @@ void KeyScan::select() {
   }
   exhausted_ = !cutoff_;
   done_through_ = cutoff_;
-  if (candidates_.size() > 1) {
+  const auto is_not_before = [](const Candidate& a, const Candidate& b) {
+    return a.place >= b.place;
+  };
+  if (std::ranges::adjacent_find(candidates_, is_not_before) != candidates_.end()) {
     std::ranges::sort(candidates_, [](const Candidate& a, const Candidate& b) {
       return a.place != b.place ? a.place < b.place : a.precedence > b.precedence;
     });
-    const auto repeats = std::ranges::unique(candidates_, {}, &Candidate::place);
-    candidates_.erase(repeats.begin(), repeats.end());
+    const auto same_row = [](const Candidate& a, const Candidate& b) { return a.place == b.place; };
+    candidates_.erase(std::unique(candidates_.begin(), candidates_.end(), same_row),
+                      candidates_.end());
   }
 }
 

@@ -48,10 +48,11 @@ const char* literal_of(TypedValue argument) {
 }
 
 ArgumentConverter::ArgumentConverter(const FormData_pg_attribute& column,
-                                     std::function<bool(Oid)> takes_operand)
+                                     std::function<bool(Oid)> takes_operand, bool may_truncate)
     : column_(column),
       column_type_(base_type_of(column.atttypid)),
-      takes_operand_(std::move(takes_operand)) {}
+      takes_operand_(std::move(takes_operand)),
+      may_truncate_(may_truncate) {}
 
 void ArgumentConverter::choose_way(Oid type) {
   base_type_ = type == column_type_ ? type : base_type_of(type);
@@ -64,7 +65,9 @@ void ArgumentConverter::choose_way(Oid type) {
   } else {
     // Other assignment casts round, and would find the wrong row.
     const CoercionContext context =
-        is_time(base_type_) && is_time(column_type_) ? COERCION_ASSIGNMENT : COERCION_IMPLICIT;
+        is_time(base_type_) && is_time(column_type_) && (may_truncate_ || column_type_ != DATEOID)
+            ? COERCION_ASSIGNMENT
+            : COERCION_IMPLICIT;
     if (!call([&] {
           return find_coercion_pathway(column_type_, base_type_, context, &function) ==
                      COERCION_PATH_FUNC &&
@@ -102,8 +105,9 @@ TypedValue ArgumentConverter::convert(TypedValue argument) {
 
 KeyReader::KeyReader(Relation table, const Definition& definition) : codec_(definition.key) {
   for (size_t part = 0; part < codec_.parts(); ++part) {
-    parts_.emplace_back(*TupleDescAttr(table->rd_att, definition.key_columns[part] - 1),
-                        [this, part](Oid type) { return codec_.takes_operand(part, type); });
+    parts_.emplace_back(
+        *TupleDescAttr(table->rd_att, definition.key_columns[part] - 1),
+        [this, part](Oid type) { return codec_.takes_operand(part, type); }, false);
   }
 }
 
@@ -193,8 +197,9 @@ bool KeyReader::read(TypedValue argument, std::string& key) {
 
 CheckpointReader::CheckpointReader(Relation table, const Definition& definition)
     : codec_(definition.checkpoint),
-      converter_(*TupleDescAttr(table->rd_att, definition.checkpoint_column - 1),
-                 [this](Oid type) { return codec_.takes_operand(type); }) {}
+      converter_(
+          *TupleDescAttr(table->rd_att, definition.checkpoint_column - 1),
+          [this](Oid type) { return codec_.takes_operand(type); }, true) {}
 
 std::optional<int64_t> CheckpointReader::read(TypedValue argument) {
   const TypedValue value = converter_.convert(argument);

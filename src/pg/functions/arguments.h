@@ -17,7 +17,10 @@ TypedValue argument(FunctionCallInfo fcinfo, int n);
 // function, as if it had been an untyped literal, and the rest through a cast.
 class ArgumentConverter {
  public:
-  ArgumentConverter(const FormData_pg_attribute& column, std::function<bool(Oid)> takes_operand);
+  // With `may_truncate`, a time may be cast to a coarser type, which gives the last one not after
+  // it.
+  ArgumentConverter(const FormData_pg_attribute& column, std::function<bool(Oid)> takes_operand,
+                    bool may_truncate);
 
   Oid column_type() const { return column_type_; }
   // The result's type is not a domain.
@@ -31,6 +34,7 @@ class ArgumentConverter {
   const FormData_pg_attribute& column_;
   Oid column_type_;
   std::function<bool(Oid)> takes_operand_;
+  bool may_truncate_;
   Oid given_type_ = InvalidOid;  // what the rest was chosen for
   Oid base_type_ = InvalidOid;
   Way way_ = Way::kAsItIs;

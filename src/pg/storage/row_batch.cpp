@@ -48,7 +48,7 @@ RowBatch::RowBatch(const Definition& definition, std::span<const AttrNumber> col
 
 void RowBatch::add(const Row& row) {
   if (fields_.size() < (size_ + 1) * width_) [[unlikely]] {
-    fields_.resize(2 * size_ * width_ + width_);
+    fields_.resize(4 * size_ * width_ + width_);
   }
   NullableDatum* field = &fields_[size_ * width_];
   field[kCheckpoint].value = definition_.checkpoint.decode(row.stamp.checkpoint);

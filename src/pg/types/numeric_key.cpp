@@ -40,7 +40,7 @@ void append_numeric_key(Bytes payload, std::string& key) {
   const auto header = in.read<uint16_t>();
   const uint16_t format = header & kFormatMask;
   if (format == kSpecial) {
-    key += class_of_special(header);
+    key.push_back(class_of_special(header));
     return;
   }
   const bool negative = format == kShort ? (header & kShortNegative) != 0 : format == kLongNegative;
@@ -48,14 +48,14 @@ void append_numeric_key(Bytes payload, std::string& key) {
                                       : in.read<int16_t>();
   // PostgreSQL stores no zero digit at either end.
   if (in.rest().empty()) {
-    key += kZero;
+    key.push_back(kZero);
     return;
   }
 
   const auto put_word = [&](int word) {
     append(key, __builtin_bswap16(word ^ inversion_for(negative)));
   };
-  key += negative ? kNegative : kPositive;
+  key.push_back(negative ? kNegative : kPositive);
   put_word(weight ^ 0x8000);
   while (!in.rest().empty()) {
     put_word(in.read<int16_t>() + 1);

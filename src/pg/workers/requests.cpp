@@ -62,7 +62,9 @@ struct Queue {
     const Oid database = worker.current.database;
     worker = {};
     if (!is_served(database)) {
-      waiting -= std::ranges::remove(pending(), database, &Request::database).size();
+      const auto is_orphan = [&](const Request& request) { return request.database == database; };
+      waiting = std::remove_if(requests.begin(), requests.begin() + waiting, is_orphan) -
+                requests.begin();
     }
   }
 };
