@@ -86,28 +86,17 @@ END $$;
 CREATE PROCEDURE write_burst() LANGUAGE plpgsql AS $$
 DECLARE
   commit_share float8 := pick(0, 0.5, 1, 1);
+  many_small boolean := chance(0.4);
 BEGIN
-  IF chance(0.4) THEN
-    FOR i IN 1..25 LOOP
-      CALL write(pick(1, 1, 2, 10));
-      IF chance(0.05) THEN
-        CALL rewind_both();
-      END IF;
-      IF chance(commit_share) THEN
-        CALL end_transaction(keep => chance(0.9));
-      END IF;
-    END LOOP;
-  ELSE
-    FOR i IN 1..pick(1, 2, 4) LOOP
-      CALL write(pick(30, 200, 800));
-      IF chance(0.25) THEN
-        CALL rewind_both();
-      END IF;
-      IF chance(commit_share) THEN
-        CALL end_transaction(keep => chance(0.9));
-      END IF;
-    END LOOP;
-  END IF;
+  FOR i IN 1..CASE WHEN many_small THEN 25 ELSE pick(1, 2, 4) END LOOP
+    CALL write(CASE WHEN many_small THEN pick(1, 1, 2, 10) ELSE pick(30, 200, 800) END);
+    IF chance(CASE WHEN many_small THEN 0.05 ELSE 0.25 END) THEN
+      CALL rewind_both();
+    END IF;
+    IF chance(commit_share) THEN
+      CALL end_transaction(keep => chance(0.9));
+    END IF;
+  END LOOP;
 END $$;
 
 CREATE PROCEDURE run_trial(seed integer) LANGUAGE plpgsql AS $$

@@ -24,6 +24,36 @@ TEST_P(Scans, ReadKeysAsOf) { check_random_queries(table, true, true); }
 TEST_P(Scans, ReadRanges) { check_random_queries(table, false, false); }
 TEST_P(Scans, ReadRangesAsOf) { check_random_queries(table, false, true); }
 
+TEST_P(Scans, GiveTheSameRowsInAnyOrder) {
+  // The table's segments may repeat rows. These, which split its rows between them, do not.
+  const Query all = table.everything();
+  std::array<Rows, 3> parts;
+  size_t count = 0;
+  for (const OwnedRow& row : table.model.select(all.ranges, all.selection, all.projection)) {
+    parts[count++ % parts.size()].push_back(row);
+  }
+  std::vector<Descriptor> segments;
+  for (const Rows& rows : parts) {
+    if (!rows.empty()) {
+      segments.push_back(write_segment(rows, table.layout, table.store));
+    }
+  }
+  const auto sorted = [](Rows rows) {
+    std::ranges::sort(rows, {}, [](const OwnedRow& row) { return std::tie(row.key, row.stamp); });
+    return rows;
+  };
+  for (const View& view : {table.view, view_of(segments, table.layout)}) {
+    for (int round = 0; round < 6; ++round) {
+      Query query = table.any_query(false, round == 0);
+      query.selection.any_order = true;
+      query.projection.validity = round == 1;
+      ASSERT_TRUE(
+          same_rows(sorted(table.read(view, query)),
+                    sorted(table.model.select(query.ranges, query.selection, query.projection))));
+    }
+  }
+}
+
 // As the inner side of a join with a LIMIT does.
 TEST_P(Scans, StartAgainMidway) {
   const Projection projection = table.any_projection();

@@ -1,5 +1,7 @@
 #include "core/history/range_scan.h"
 
+#include "core/history/repeats.h"
+
 namespace asof {
 
 Window RangeScan::window_to_read() const {
@@ -14,9 +16,17 @@ Window RangeScan::window_to_read() const {
           {}};
 }
 
+bool RangeScan::can_read_one_by_one() const {
+  return selection_.any_order && !selection_.as_of && !output_.projection().validity &&
+         std::ranges::none_of(where_rows_may_repeat(view_), [&](Interval checkpoints) {
+           return checkpoints.overlaps(selection_.window.checkpoints);
+         });
+}
+
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
   selection_ = selection;
 
+  one_by_one_ = can_read_one_by_one();
   queue_.clear();
   sources_.clear();
   const Window window = window_to_read();
@@ -40,7 +50,9 @@ std::strong_ordering RangeScan::compare_after_heads(const Source& a, const Sourc
 
 // Among the first `count` places of the queue, the last of which is free.
 inline void RangeScan::insert_among(size_t count, Source& source) {
-  const uint64_t head = selection_.backward ? ~source.cursor.head() : source.cursor.head();
+  const uint64_t head = one_by_one_           ? source.rank
+                        : selection_.backward ? ~source.cursor.head()
+                                              : source.cursor.head();
   source.ties_next = false;
   Queued* const first = queue_.data();
   Queued* place = first + count - 1;
@@ -138,6 +150,17 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
   advance_leading(group.size(), [](Cursor& done) { return done.next_key(); });
 }
 
+void RangeScan::emit_from_first_source() {
+  Cursor& cursor = queue_.back().source->cursor;
+  while (output_.room() > 0) {
+    output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key());
+    if (!cursor.next_row()) {
+      queue_.pop_back();
+      return;
+    }
+  }
+}
+
 bool RangeScan::emit() {
   for (const Queued& queued : queue_) {
     queued.source->cursor.resume();
@@ -145,6 +168,8 @@ bool RangeScan::emit() {
   while (!queue_.empty() && output_.room() > 0) {
     if (selection_.as_of) {
       emit_as_of(*selection_.as_of);
+    } else if (one_by_one_) {
+      emit_from_first_source();
     } else {
       emit_row();
     }

@@ -51,6 +51,7 @@ class RangeScan {
   };
 
   Window window_to_read() const;
+  bool can_read_one_by_one() const;
   std::strong_ordering compare_after_heads(const Source& a, const Source& b) const;
   void insert_among(size_t count, Source& source);
   static int64_t precedence(const Source& source) {
@@ -60,6 +61,7 @@ class RangeScan {
   template <class Advance>
   void advance_leading(size_t count, Advance advance);
   void emit_row();
+  void emit_from_first_source();
   void emit_as_of(int64_t checkpoint);
 
   const View& view_;
@@ -67,6 +69,7 @@ class RangeScan {
   Output& output_;
   Selection selection_;
 
+  bool one_by_one_ = false;  // no row depends on another, so the segments need no merging
   std::deque<Source> sources_;
   // Sorted, with the next row's source last. Large segments stay near that end and tiny ones sink,
   // so inserting from there takes fewer comparisons than a heap would.

@@ -12,7 +12,8 @@ struct NoSink final : RowSink {
   void add(const Row& /*row*/) override {}
 };
 
-// Disjoint intervals of checkpoints, outside which no row is repeated.
+}  // namespace
+
 std::vector<Interval> where_rows_may_repeat(const View& view) {
   std::vector<Interval> shared;
   for (size_t later = 1; later < view.size(); ++later) {
@@ -40,8 +41,6 @@ std::vector<Interval> where_rows_may_repeat(const View& view) {
   }
   return disjoint;
 }
-
-}  // namespace
 
 std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageStore& store) {
   Window shared = Window::none();

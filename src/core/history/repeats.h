@@ -18,6 +18,9 @@ struct RepeatedRow : std::exception {
 // A row of `added` that one of `others` has too, if there is any.
 std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageStore& store);
 
+// Disjoint intervals of checkpoints, outside which no row is repeated.
+std::vector<Interval> where_rows_may_repeat(const View& view);
+
 // The table's rows, counting repeats once. It reads only where segments overlap.
 int64_t count_rows(const View& view, PageStore& store);
 

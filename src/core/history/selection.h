@@ -11,6 +11,7 @@ struct Selection {
   std::optional<int64_t> as_of;
   bool by_version = false;  // (version, checkpoint) order instead of stored order; exact keys only
   bool backward = false;    // for a range of keys, the keys go backward too
+  bool any_order = false;   // the rows may come in any order, if that is faster
 };
 
 }  // namespace asof

@@ -40,7 +40,7 @@ class Explainer {
   void show_order() const {
     const Definition& definition = table_->definition;
     const Ordering& order = plan_.ordering;
-    if (order.encode() == 0) {
+    if (order.encode() == 0 || order.any) {
       return;
     }
     std::string text;

@@ -31,6 +31,7 @@ HistoryScan::HistoryScan(ForeignScanState* node)
   std::fill_n(slot_->tts_isnull, slot_->tts_tupleDescriptor->natts, true);
   selection_.by_version = plan_.ordering.by_version;
   selection_.backward = plan_.ordering.rows_backward;
+  selection_.any_order = plan_.ordering.any;
   if (node->ss.ps.state->es_instrument != 0) {
     reader_.store().tally.emplace();
   }

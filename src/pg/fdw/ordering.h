@@ -10,10 +10,14 @@ struct Ordering {
   bool rows_backward = false;  // differs from keys_backward for exact keys only
   bool by_version = false;     // exact keys only
 
+  bool any = false;  // no order is promised
+
   int encode() const {
-    return (keys_backward ? 1 : 0) | (rows_backward ? 2 : 0) | (by_version ? 4 : 0);
+    return (keys_backward ? 1 : 0) | (rows_backward ? 2 : 0) | (by_version ? 4 : 0) | (any ? 8 : 0);
   }
-  static Ordering decode(int bits) { return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0}; }
+  static Ordering decode(int bits) {
+    return {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0};
+  }
 };
 
 struct OrderingMatch {

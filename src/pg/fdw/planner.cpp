@@ -18,6 +18,9 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
+// Smaller results, and those under a LIMIT, keep stored order unasked, so that what people see in
+// psql and in tests does not depend on when segments were merged.
+constexpr double kFewestUnorderedRows = 2000;
 // Each set of outer relations makes a path, so their unions are not all tried.
 constexpr size_t kMaxParameterizations = 16;
 
@@ -78,8 +81,10 @@ void add_scan_path(PlannerInfo* root, RelOptInfo* rel, const ScanEstimate& estim
 
 void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
   const Planning& planning = planning_of(rel);
-  const OrderingMatch match =
+  OrderingMatch match =
       match_ordering(planning.table->definition, rel, planning.pushdown, pathkeys);
+  match.ordering.any = match.pathkeys == 0 && root->tuple_fraction <= 0 &&
+                       planning.estimate.rows >= kFewestUnorderedRows;
   List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
   add_scan_path(root, rel, planning.estimate, given, rel->lateral_relids, match.ordering);
 }
