@@ -18,7 +18,9 @@ namespace {
 
 // In units of cpu_tuple_cost, by measurement beside heap and B-tree scans.
 constexpr double kSeekCost = 12;  // finding a key in all segments
-constexpr double kBatchedSeekCost = 4;
+// Half of what is measured, or a Memoize wins on the 90% of hits that the planner assumes for any
+// two columns together.
+constexpr double kBatchedSeekCost = 2;
 constexpr double kCursorCost = 8;  // starting on a key range in one segment
 constexpr double kReturnedRowCost = 1.5;
 constexpr double kMergedKeyCost = 1;  // choosing a key's row as of a checkpoint

@@ -14,8 +14,8 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-// The rows that it reads ahead, which leaves small joins and LIMIT to the nested loop.
-constexpr double kStartupLookups = 64;
+// This much start-up cost leaves small joins and LIMIT to the nested loop.
+constexpr double kStartupLookups = 128;
 
 set_join_pathlist_hook_type next_join_hook = nullptr;
 
