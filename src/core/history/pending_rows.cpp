@@ -41,19 +41,11 @@ void PendingRows::spill() {
     return;
   }
 
-  std::vector<MergeCandidate> sizes;
-  for (const View::Member& run : runs_) {
-    sizes.push_back({run.segment->descriptor().bytes(), true});
-  }
-  if (const std::optional<MergePlan> plan = plan_merge_of_newest(sizes)) {
-    View inputs;
-    for (size_t i = plan->begin; i < plan->end; ++i) {
-      inputs.add(runs_[i].segment);
-    }
+  if (const std::optional<MergePlan> plan = plan_merge_of_newest(runs_.merge_candidates())) {
     Runs kept = runs();
     kept.resize(plan->begin);
     kept.push_back(std::make_shared<Segment>(
-        merge_segments(inputs, layout_, scratch_, scratch_, on_repeat_), layout_));
+        merge_segments(runs_.inputs_of(*plan), layout_, scratch_, scratch_, on_repeat_), layout_));
     replace_runs(kept);
   }
 }

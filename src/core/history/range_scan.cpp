@@ -50,9 +50,7 @@ std::strong_ordering RangeScan::compare_after_heads(const Source& a, const Sourc
 
 // Among the first `count` places of the queue, the last of which is free.
 inline void RangeScan::insert_among(size_t count, Source& source) {
-  const uint64_t head = one_by_one_           ? source.rank
-                        : selection_.backward ? ~source.cursor.head()
-                                              : source.cursor.head();
+  const uint64_t head = selection_.backward ? ~source.cursor.head() : source.cursor.head();
   source.ties_next = false;
   Queued* const first = queue_.data();
   Queued* place = first + count - 1;

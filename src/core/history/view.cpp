@@ -44,6 +44,23 @@ void View::add(std::shared_ptr<Segment> segment, int64_t cut) {
 
 void View::add(const Member& member) { add(member.segment, member.last_checkpoint()); }
 
+std::vector<MergeCandidate> View::merge_candidates() const {
+  std::vector<MergeCandidate> candidates;
+  candidates.reserve(size());
+  for (const Member& member : members_) {
+    candidates.push_back({member.segment->descriptor().bytes(), true, member.hidden_share()});
+  }
+  return candidates;
+}
+
+View View::inputs_of(MergePlan plan) const {
+  View inputs;
+  for (size_t rank = plan.begin; rank < plan.end; ++rank) {
+    inputs.add(members_[rank]);
+  }
+  return inputs;
+}
+
 int64_t View::bytes() const {
   int64_t bytes = 0;
   for (const Member& member : members_) {

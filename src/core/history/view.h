@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/history/merge_policy.h"
 #include "core/segment/segment.h"
 
 namespace asof {
@@ -56,6 +57,10 @@ class View {
       }
     }
   }
+
+  // One for each segment, with nothing between them.
+  std::vector<MergeCandidate> merge_candidates() const;
+  View inputs_of(MergePlan plan) const;
 
   int64_t bytes() const;
   // Counts a row once for each segment that has it, hidden or not.

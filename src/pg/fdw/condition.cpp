@@ -18,13 +18,13 @@ namespace {
 static_assert(Condition::kLess + 1 == BTLessStrategyNumber &&
               Condition::kGreater + 1 == BTGreaterStrategyNumber);
 
-Oid default_family(Oid type) {
-  return call(
-      [&] { return lookup_type_cache(getBaseType(type), TYPECACHE_BTREE_OPFAMILY)->btree_opf; });
-}
-
 Oid type_of(const Expr* expression) {
   return call([&] { return getBaseType(exprType(reinterpret_cast<const Node*>(expression))); });
+}
+
+Oid default_family(const Expr* column) {
+  const Oid type = type_of(without_relabelling(column));
+  return call([&] { return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf; });
 }
 
 class Matcher {
@@ -106,7 +106,7 @@ class Matcher {
       return std::nullopt;
     }
 
-    const Oid family = default_family(type_of(without_relabelling(side)));
+    const Oid family = default_family(side);
     const int strategy = call([&] { return get_op_opfamily_strategy(opno, family); });
     if (strategy == 0) {
       return std::nullopt;
@@ -203,7 +203,7 @@ std::optional<Condition> match_condition(const Definition& definition, PlannerIn
   return Matcher(definition, root, rel).match(clause);
 }
 
-bool is_default_order(Oid family, Oid type) { return family == default_family(type); }
+bool is_default_order(Oid family, const Expr* column) { return family == default_family(column); }
 
 Pushdown::Pushdown(const Definition& definition, PlannerInfo* root, RelOptInfo* rel,
                    const List* clauses) {

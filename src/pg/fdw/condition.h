@@ -52,7 +52,7 @@ const Expr* without_relabelling(const Expr* expression);
 // The column of `rel` that an expression is, looking through relabelling; else InvalidAttrNumber.
 AttrNumber column_of(const RelOptInfo* rel, const Expr* expression);
 
-// Whether `family` is the default B-tree operator family of a type, which may be a domain.
-bool is_default_order(Oid family, Oid type);
+// Whether `family` is the default B-tree operator family of a column's type.
+bool is_default_order(Oid family, const Expr* column);
 
 }  // namespace asof::pg

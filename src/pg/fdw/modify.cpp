@@ -13,7 +13,7 @@ namespace asof::pg {
 namespace {
 
 const ModifyTable* plan_of(const ModifyTableState* state) {
-  return state != nullptr ? castNode(ModifyTable, state->ps.plan) : nullptr;  // none for COPY
+  return castNode(ModifyTable, state->ps.plan);  // none for COPY
 }
 
 // Working `valid` out costs two look-ups a row, so it is done only for those who can see it.

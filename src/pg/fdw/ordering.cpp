@@ -4,7 +4,6 @@
 
 extern "C" {
 #include "access/stratnum.h"
-#include "nodes/nodeFuncs.h"
 }
 
 namespace asof::pg {
@@ -28,11 +27,11 @@ class OrderMatcher {
       return false;
     }
     const PathKey* key = pathkeys_[next_];
-    return std::ranges::any_of(
-        pointers_in<EquivalenceMember>(key->pk_eclass->ec_members), [&](EquivalenceMember* member) {
-          return column_of(rel_, member->em_expr) == column &&
-                 is_default_order(key->pk_opfamily, type_of(member->em_expr));
-        });
+    return std::ranges::any_of(pointers_in<EquivalenceMember>(key->pk_eclass->ec_members),
+                               [&](EquivalenceMember* member) {
+                                 return column_of(rel_, member->em_expr) == column &&
+                                        is_default_order(key->pk_opfamily, member->em_expr);
+                               });
   }
 
   // Takes the path keys that are columns of this relation, in whatever order. Others could differ
@@ -67,11 +66,6 @@ class OrderMatcher {
   }
 
  private:
-  static Oid type_of(const Expr* expression) {
-    return call(
-        [&] { return exprType(reinterpret_cast<const Node*>(without_relabelling(expression))); });
-  }
-
   const RelOptInfo* rel_;
   const Pushdown& pushdown_;
   std::vector<PathKey*> pathkeys_;

@@ -61,13 +61,6 @@ std::shared_ptr<const LogState> Merger::read_log_for_merge(Snapshot (*snapshot)(
   return log;
 }
 
-void Merger::choose_inputs(const View& segments, MergePlan plan) {
-  inputs_ = {};
-  for (size_t rank = plan.begin; rank < plan.end; ++rank) {
-    inputs_.add(segments[rank]);
-  }
-}
-
 bool Merger::is_input(const LogState::Entry& entry) const {
   return entry.segment && std::ranges::any_of(inputs_, [&](const View::Member& input) {
            return input.segment->descriptor().nonce == entry.segment->descriptor().nonce;
@@ -87,7 +80,7 @@ bool Merger::claim_inputs(const LogState& log) {
       ++rank;
     }
     if (rank == plan->end) {
-      choose_inputs(log.view, *plan);
+      inputs_ = log.view.inputs_of(*plan);
       return true;
     }
     candidates[rank].joins_previous = false;
@@ -174,13 +167,11 @@ void Merger::publish(const LogState& log, const std::optional<Descriptor>& merge
   writer.close();
   next_command();
 
-  std::vector<MergeCandidate> sizes;
   View view;
   for (const auto& [segment, cut] : manifest.segments) {
     view.add(segment, cut);
-    sizes.push_back({segment->descriptor().bytes(), true, view[sizes.size()].hidden_share()});
   }
-  more_due_ = plan_merge(sizes).has_value();
+  more_due_ = plan_merge(view.merge_candidates()).has_value();
 }
 
 void Merger::run() {
@@ -229,7 +220,7 @@ void Merger::compact() {
     const std::optional<MergePlan> plan = plan_compaction(candidates);
     inputs_ = {};
     if (plan) {
-      choose_inputs(log->view, *plan);
+      inputs_ = log->view.inputs_of(*plan);
       publish(*log, merge_inputs());
     } else {
       if (log->clutter > 0) {
@@ -242,19 +233,17 @@ void Merger::compact() {
 
 void Merger::merge_own_writes() {
   View own;
-  std::vector<MergeCandidate> candidates;
   std::shared_ptr<const LogState> log = read_log(table_, present_snapshot(), LogPurpose::kPeek);
   for (const LogState::Entry& entry : log->entries) {
     if (entry.status == Status::kOwn && !entry.is_rewind()) {
       own.add(entry.segment, entry.cut);
-      candidates.push_back({entry.segment->descriptor().bytes(), true});
     }
   }
-  const std::optional<MergePlan> plan = plan_merge_of_newest(candidates);
+  const std::optional<MergePlan> plan = plan_merge_of_newest(own.merge_candidates());
   if (!plan) {
     return;
   }
-  choose_inputs(own, *plan);
+  inputs_ = own.inputs_of(*plan);
   std::optional<Descriptor> merged = merge_inputs();
 
   LogWriter writer(table_);

@@ -32,7 +32,6 @@ class Merger {
  private:
   std::shared_ptr<const LogState> read_log_for_merge(Snapshot (*snapshot)());
   bool claim_inputs(const LogState& log);
-  void choose_inputs(const View& segments, MergePlan plan);
   std::optional<Descriptor> merge_inputs();
   void publish(const LogState& log, const std::optional<Descriptor>& merged);
   bool is_input(const LogState::Entry& entry) const;
