@@ -23,7 +23,8 @@ MODULE_big = asof_fdw
 SOURCES = $(wildcard src/core/*/*.cpp src/pg/*.cpp src/pg/*/*.cpp)
 OBJS = $(SOURCES:.cpp=.o)
 MODULEDIR = extension
-DATA = control/asof_fdw.control $(wildcard control/asof_fdw--*.sql)
+DATA = control/asof_fdw.control
+DATA_built = control/asof_fdw--0.1.sql
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
@@ -39,5 +40,8 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 -include $(OBJS:.o=.d)
+
+$(DATA_built): $(sort $(wildcard control/parts/*.sql))
+	cat $^ >$@
 
 endif

@@ -1,0 +1,46 @@
+CREATE FUNCTION asof.rewind(history regclass, checkpoint "any") RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_rewind';
+CREATE FUNCTION asof.rewind(history regclass, checkpoint text) RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_rewind';
+
+CREATE FUNCTION asof.compact(history regclass) RETURNS void
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_compact';
+
+CREATE FUNCTION asof.verify(history regclass) RETURNS TABLE (segment bigint, problem text)
+  LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_verify';
+
+CREATE FUNCTION asof.table_summary(
+  history regclass,
+  OUT min_checkpoint text, OUT max_checkpoint text, OUT horizon text, OUT rewinds bigint,
+  OUT segment_count bigint, OUT live_bytes bigint, OUT disk_bytes bigint, OUT merging boolean)
+  RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_table_summary';
+
+-- Apart from the summary, so that it runs only when asked for: it may have to read rows.
+CREATE FUNCTION asof.row_count(history regclass) RETURNS bigint
+  LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'asof_row_count';
+
+CREATE FUNCTION asof.table_segments(
+  history regclass,
+  OUT segment bigint, OUT first_write bigint, OUT last_write bigint, OUT row_count bigint,
+  OUT key_count bigint, OUT min_checkpoint text, OUT max_checkpoint text, OUT block_count bigint,
+  OUT bytes bigint)
+  RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 10 AS 'MODULE_PATHNAME', 'asof_table_segments';
+
+CREATE VIEW asof.readable_tables AS
+  SELECT t.ftrelid::regclass AS relation
+  FROM pg_catalog.pg_foreign_table t
+  JOIN pg_catalog.pg_foreign_server s ON s.oid = t.ftserver
+  JOIN pg_catalog.pg_foreign_data_wrapper w ON w.oid = s.srvfdw
+  WHERE w.fdwhandler = 'asof.fdw_handler'::regproc
+    AND pg_catalog.has_table_privilege(t.ftrelid, 'SELECT')
+  OFFSET 0;
+
+-- A table that cannot be opened has NULLs; reading it tells why.
+CREATE VIEW asof.tables AS
+  SELECT t.relation, asof.row_count(t.relation) AS row_count, s.*
+  FROM asof.readable_tables t LEFT JOIN asof.table_summary(t.relation) s ON true;
+
+CREATE VIEW asof.segments AS
+  SELECT t.relation, s.* FROM asof.readable_tables t, asof.table_segments(t.relation) s;
+
+GRANT SELECT ON asof.tables, asof.segments TO PUBLIC;
