@@ -66,5 +66,5 @@ SELECT count(*) FROM asof.overlay_resolve(:'many', 1, array_fill(1::bigint, '{10
 RESET statement_timeout;
 
 SELECT proname, provolatile, proparallel, proisstrict FROM pg_proc
-WHERE pronamespace = 'asof'::regnamespace AND proname ~ 'bitmap|overlay_|_overlay' ORDER BY 1;
+WHERE pronamespace = 'asof'::regnamespace AND proname ~ 'bitmap|overlay_|_overlay' AND proname !~ 'table' ORDER BY 1;
 DROP FUNCTION make, show;

@@ -25,6 +25,7 @@ SELECT v FROM parent WHERE asof.at(valid, 8) ORDER BY k;
 -- Changes of the parent reach the partitions, and so do the refusals.
 ALTER TABLE parent ADD w int;
 ALTER TABLE parent ADD x int DEFAULT 1;
+SELECT DISTINCT tableoid::regclass, w, x FROM parent ORDER BY 1;
 ALTER TABLE parent ALTER v TYPE bytea USING NULL;
 INSERT INTO parent (k, c, w) VALUES (2, 1, 7);
 SELECT k, w FROM parent WHERE w IS NOT NULL;

@@ -1,3 +1,8 @@
+CREATE FUNCTION asof.prune(history regclass, horizon "any") RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_prune';
+CREATE FUNCTION asof.prune(history regclass, horizon text) RETURNS void
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_prune';
+
 CREATE FUNCTION asof.rewind(history regclass, checkpoint "any") RETURNS void
   LANGUAGE c AS 'MODULE_PATHNAME', 'asof_rewind';
 CREATE FUNCTION asof.rewind(history regclass, checkpoint text) RETURNS void
@@ -26,6 +31,12 @@ CREATE FUNCTION asof.table_segments(
   OUT bytes bigint)
   RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 10 AS 'MODULE_PATHNAME', 'asof_table_segments';
 
+CREATE FUNCTION asof.table_overlays(
+  history regclass,
+  OUT segment bigint, OUT committed_version bigint, OUT fields integer[], OUT columns text[],
+  OUT row_count bigint, OUT deleted_count bigint, OUT bytes bigint)
+  RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 10 AS 'MODULE_PATHNAME', 'asof_table_overlays';
+
 CREATE VIEW asof.readable_tables AS
   SELECT t.ftrelid::regclass AS relation
   FROM pg_catalog.pg_foreign_table t
@@ -43,4 +54,7 @@ CREATE VIEW asof.tables AS
 CREATE VIEW asof.segments AS
   SELECT t.relation, s.* FROM asof.readable_tables t, asof.table_segments(t.relation) s;
 
-GRANT SELECT ON asof.tables, asof.segments TO PUBLIC;
+CREATE VIEW asof.overlays AS
+  SELECT t.relation, o.* FROM asof.readable_tables t, asof.table_overlays(t.relation) o;
+
+GRANT SELECT ON asof.tables, asof.segments, asof.overlays TO PUBLIC;

@@ -14,6 +14,17 @@ BEGIN
   EXECUTE statement;
 END $$;
 
+CREATE PROCEDURE expect_error(statement text, pattern text) LANGUAGE plpgsql AS $$
+BEGIN
+  CALL run(statement);
+  RAISE 'the history table accepted what it should refuse';
+EXCEPTION WHEN unique_violation OR object_not_in_prerequisite_state THEN
+  IF SQLERRM NOT LIKE pattern THEN
+    RAISE;
+  END IF;
+  CALL report('-- refused, as it should be');
+END $$;
+
 CREATE FUNCTION constant(value text, type text) RETURNS text
 RETURN format('«%L::%s»', value, type);
 

@@ -10,7 +10,7 @@ RETURN format(
   '  WHERE earliest.cp > p.cp AND %5$s'
   ') f ORDER BY p.ordinal',
   probes, same_key(), list(time_names(), 'h.@ DESC'), list(time_names(), 'h.@'),
-  CASE WHEN has('restored') THEN 'earliest.restored' ELSE 'false' END);
+  is_restored());
 
 CREATE FUNCTION key_argument(parts text[]) RETURNS text IMMUTABLE
 RETURN CASE cardinality(parts) WHEN 1 THEN parts[1] ELSE 'ROW(' || list(parts) || ')' END;
@@ -26,7 +26,7 @@ RETURN format('(VALUES %s) p (ordinal, %s, cp)', list(items), list(key_names()))
 CREATE PROCEDURE read_floor() LANGUAGE plpgsql AS $$
 DECLARE
   key text[] := random_key();
-  checkpoint text := scalar('cp', 0);
+  checkpoint text := readable_checkpoint(0);
 BEGIN
   CALL compare(
     format('SELECT * FROM asof.floor(NULL::{table}, %s, %s)',
@@ -41,6 +41,9 @@ DECLARE
   source text := probes(12, null_share => 0);
   key text := key_argument(ARRAY(SELECT 'p.' || unnest(key_names())));
 BEGIN
+  IF horizon() IS NOT NULL THEN
+    source := format('(SELECT * FROM %s WHERE cp >= %s) p', source, checkpoint_number(horizon()));
+  END IF;
   CALL compare(
     format('SELECT f.* FROM %s, asof.floor(NULL::{table}, %s, p.cp) f', source, key),
     plain_query => plain_floors(source));
@@ -48,7 +51,7 @@ END $$;
 
 CREATE PROCEDURE read_floor_many() LANGUAGE plpgsql AS $$
 DECLARE
-  shared_checkpoint text := maybe(0.5, scalar('cp', 0));
+  shared_checkpoint text := maybe(0.5, readable_checkpoint(0));
   keys text[];
   checkpoints text[];
   items text[];
@@ -57,11 +60,27 @@ BEGIN
   FOR i IN 1..pick(1, 5, 40) LOOP
     key := random_key();
     keys[i] := key_argument(key);
-    checkpoints[i] := coalesce(shared_checkpoint, scalar('cp', 0));
+    checkpoints[i] := coalesce(shared_checkpoint, readable_checkpoint(0));
     items[i] := format('(%s, %s, %s)', i, list(key), checkpoints[i]);
   END LOOP;
   CALL compare(
     format('SELECT * FROM asof.floor_many(NULL::{table}, ARRAY[%s], %s)', list(keys),
            coalesce(shared_checkpoint, format('ARRAY[%s]', list(checkpoints)))),
     in_order => true, plain_query => plain_floors(probe_rows(items)));
+END $$;
+
+CREATE PROCEDURE read_below_horizon() LANGUAGE plpgsql AS $$
+DECLARE
+  checkpoint text := checkpoint_number(pick(horizon() - 1, below(horizon())));
+  key text := key_argument(random_key());
+  query text := pick(
+    format('SELECT * FROM asof.floor(NULL::trial.history, %s, %s)', key, checkpoint),
+    format('SELECT * FROM asof.floor_many(NULL::trial.history, ARRAY[%1$s, %1$s], ARRAY[%2$s, %3$s])',
+           key, readable_checkpoint(0), checkpoint),
+    CASE WHEN has('valid') THEN format('SELECT FROM trial.history WHERE %s AND %s',
+                                       one_key(), valid_at(checkpoint)) END,
+    CASE WHEN has('valid') THEN format('SELECT FROM %s JOIN trial.history h ON %s AND %s',
+                                       probes(150), same_key(), valid_at(checkpoint)) END);
+BEGIN
+  CALL expect_error(pick(with_literals(query), with_subselects(query)), '%below the horizon%');
 END $$;

@@ -25,6 +25,16 @@ CREATE FUNCTION type_of(name text) RETURNS text STABLE RETURN (column_named(name
 CREATE FUNCTION scalar(name text, null_share float8 = 0.02) RETURNS text
 RETURN constant(maybe(1 - null_share, probe_text(name)), type_of(name));
 
+CREATE FUNCTION checkpoint_number(number integer) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN constant(trial.cp(number)::text, type_of('cp'));
+END $$;
+
+-- One that may be read as of, and often the horizon or the next.
+CREATE FUNCTION readable_checkpoint(null_share float8 = 0.02) RETURNS text
+RETURN CASE WHEN horizon() IS NULL THEN scalar('cp', null_share)
+            ELSE checkpoint_number(greatest(horizon() + below(2), probe('cp'))) END;
+
 CREATE FUNCTION vector(name text, length integer, null_share float8 = 0.05) RETURNS text
 RETURN constant(
   ARRAY(SELECT maybe(1 - null_share, probe_text(name)) FROM generate_series(1, length))::text,
@@ -102,9 +112,9 @@ RETURN CASE WHEN has('valid') THEN CASE below(12)
   WHEN 0 THEN pick('isempty(valid)', 'upper_inf(valid)', 'lower_inf(valid)')
   WHEN 1 THEN format('valid %s %s(%s, NULL)', pick('&&', '@>', '<@'),
                      (column_named('cp')).kind.range_type, scalar('cp'))
-  WHEN 2 THEN valid_at(scalar('cp')) || ' AND ' || valid_at(scalar('cp'))
+  WHEN 2 THEN valid_at(readable_checkpoint()) || ' AND ' || valid_at(readable_checkpoint())
   WHEN 3 THEN valid_at('cp')
-  ELSE valid_at(scalar('cp'))
+  ELSE valid_at(readable_checkpoint())
 END END;
 
 CREATE FUNCTION value_term() RETURNS text LANGUAGE plpgsql AS $$

@@ -43,7 +43,7 @@ END $$;
 CREATE PROCEDURE read_page() LANGUAGE plpgsql AS $$
 BEGIN
   CALL compare(format('SELECT %s FROM {table} WHERE %s AND %s ORDER BY %s %s', projection(),
-                      valid_at(scalar('cp')), inequality((key_names())[1]),
+                      valid_at(readable_checkpoint()), inequality((key_names())[1]),
                       list(key_names(), direction()), random_limit()),
                in_order => true, without => maybe_without_sort());
 END $$;
@@ -83,5 +83,8 @@ BEGIN
   CALL compare('SELECT count(*) FROM {table}');
   CALL compare($q$SELECT row_count FROM asof.tables WHERE relation = '{table}'::regclass$q$,
                plain_query => 'SELECT count(*) FROM {table}');
+  CALL compare(format($q$SELECT min_checkpoint::%1$s, max_checkpoint::%1$s, horizon::%1$s
+                         FROM asof.tables WHERE relation = '{table}'::regclass$q$, type_of('cp')),
+               plain_query => 'SELECT min(cp), max(cp), trial.cp(horizon()) FROM {table}');
   CALL compare($q$SELECT * FROM asof.verify('{table}')$q$, plain_query => 'SELECT WHERE false');
 END $$;

@@ -28,6 +28,7 @@ SET jit = off;
 \ir joins.sql
 \ir floors.sql
 \ir writes.sql
+\ir changes.sql
 \ir trial.sql
 
 CALL run_trial(:seed);

@@ -7,10 +7,14 @@
 CREATE TABLE shape (
   replaces boolean NOT NULL,
   versions_rise boolean NOT NULL,
-  has_hot_key boolean NOT NULL
+  has_hot_key boolean NOT NULL,
+  prunes boolean NOT NULL,
+  horizon integer  -- the number of its checkpoint
 );
 
 CREATE FUNCTION replaces() RETURNS boolean STABLE RETURN (SELECT replaces FROM shape);
+
+CREATE FUNCTION horizon() RETURNS integer STABLE RETURN (SELECT horizon FROM shape);
 
 CREATE TABLE columns (
   name text PRIMARY KEY,
@@ -68,7 +72,7 @@ DECLARE
   span integer := CASE WHEN has_hot_key THEN 20000 ELSE pick(6, 100, 3000) END;
   tombstones text := pick('none', 'flag', 'null');
 BEGIN
-  INSERT INTO shape VALUES (chance(0.3), chance(0.5), has_hot_key);
+  INSERT INTO shape VALUES (chance(0.3), chance(0.5), has_hot_key, chance(0.6));
   INSERT INTO columns VALUES
     ('k1', 'key', keys[1 + seed % cardinality(keys)],
      CASE key_count WHEN 1 THEN pick(20, 200, 2000) ELSE pick(6, 40) END),
@@ -146,6 +150,13 @@ BEGIN
                  definitions(stored_names()));
 END $$;
 
+-- IS NULL would also hold for a composite whose fields are all NULL.
+CREATE FUNCTION is_tombstone() RETURNS text STABLE
+RETURN CASE WHEN has('gone') THEN 'gone' WHEN has('body') THEN 'num_nulls(body) = 1' ELSE 'false' END;
+
+CREATE FUNCTION is_restored() RETURNS text STABLE
+RETURN CASE WHEN has('restored') THEN 'restored' ELSE 'false' END;
+
 -- The definition of a history table's contents.
 CREATE PROCEDURE refresh_plain() LANGUAGE plpgsql AS $$
 DECLARE
@@ -153,10 +164,7 @@ DECLARE
     $e$CASE WHEN %s THEN 'empty'
             ELSE %s(CASE WHEN %s AND row_number() OVER w = 1 THEN NULL ELSE cp END,
                     lead(cp) OVER w) END$e$,
-    -- IS NULL would also hold for a composite whose fields are all NULL.
-    CASE WHEN has('gone') THEN 'gone' WHEN has('body') THEN 'num_nulls(body) = 1' ELSE 'false' END,
-    (column_named('cp')).kind.range_type,
-    CASE WHEN has('restored') THEN 'restored' ELSE 'false' END);
+    is_tombstone(), (column_named('cp')).kind.range_type, is_restored());
 BEGIN
   TRUNCATE trial.plain;
   EXECUTE format(

@@ -1,4 +1,4 @@
--- The course of a trial: bursts of writes, each followed by reads.
+-- The course of a trial: bursts of writes and changes, each followed by reads.
 
 CREATE PROCEDURE read_some(queries integer) LANGUAGE plpgsql AS $$
 DECLARE
@@ -8,6 +8,7 @@ DECLARE
     'read_like_a_loader', 'read_like_a_loader', 'read_joined', 'read_joined', 'read_floor',
     'read_floor_laterally', 'read_floor_many',
     CASE WHEN has('valid') THEN 'read_page' END,
+    CASE WHEN horizon() IS NOT NULL THEN 'read_below_horizon' END,
     CASE WHEN has('ver') THEN 'read_key_in_version_order' END];
 BEGIN
   CALL refresh_plain();
@@ -21,37 +22,6 @@ BEGIN
   CALL run($q$SELECT asof.compact('trial.history')$q$);
 END $$;
 
-CREATE PROCEDURE truncate_both() LANGUAGE plpgsql AS $$
-BEGIN
-  CALL run('TRUNCATE trial.history');
-  TRUNCATE trial.stored;
-END $$;
-
--- Mostly near the end, so that later writes and reads still meet many rows.
-CREATE PROCEDURE rewind_both() LANGUAGE plpgsql AS $$
-DECLARE
-  span integer := (column_named('cp')).spread;
-  moment text := format('trial.cp(%s)', span - 1 - below(pick(1 + span / 10, span)));
-  statement text := format($q$SELECT asof.rewind('trial.history', %s)$q$, moment);
-  passes_restored boolean := false;
-BEGIN
-  IF has('restored') THEN
-    EXECUTE format('SELECT EXISTS (SELECT FROM trial.stored WHERE restored AND cp > %s)', moment)
-      INTO passes_restored;
-  END IF;
-  IF NOT passes_restored THEN
-    CALL run(statement);
-    EXECUTE format('DELETE FROM trial.stored WHERE cp > %s', moment);
-    RETURN;
-  END IF;
-  BEGIN
-    CALL run(statement);
-    RAISE 'the history table rewound past a restored row';
-  EXCEPTION WHEN object_not_in_prerequisite_state THEN
-    CALL report('-- refused, as it should be');
-  END;
-END $$;
-
 -- Reading before the rollback puts the doomed rows into whatever the backend caches.
 CREATE PROCEDURE write_and_roll_back() LANGUAGE plpgsql AS $$
 BEGIN
@@ -60,9 +30,9 @@ BEGIN
     CALL truncate_both();
   END IF;
   CALL write(pick(1, 30, 300));
-  IF chance(0.3) THEN
-    CALL rewind_both();
-  END IF;
+  FOR i IN 1..below(3) LOOP
+    CALL change();
+  END LOOP;
   IF chance(0.2) THEN
     CALL compact();
   END IF;
@@ -90,9 +60,9 @@ DECLARE
 BEGIN
   FOR i IN 1..CASE WHEN many_small THEN 25 ELSE pick(1, 2, 4) END LOOP
     CALL write(CASE WHEN many_small THEN pick(1, 1, 2, 10) ELSE pick(30, 200, 800) END);
-    IF chance(CASE WHEN many_small THEN 0.05 ELSE 0.25 END) THEN
-      CALL rewind_both();
-    END IF;
+    WHILE chance(CASE WHEN many_small THEN 0.25 ELSE 0.6 END) LOOP
+      CALL change();
+    END LOOP;
     IF chance(commit_share) THEN
       CALL end_transaction(keep => chance(0.9));
     END IF;

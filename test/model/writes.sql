@@ -26,6 +26,11 @@ BEGIN
   USING size, width;
 END $$;
 
+CREATE PROCEDURE remove_below_horizon() LANGUAGE plpgsql AS $$
+BEGIN
+  DELETE FROM trial.batch WHERE cp < trial.cp(horizon());
+END $$;
+
 CREATE PROCEDURE remove_duplicates() LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format(
@@ -78,11 +83,12 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE expect_written(statement text, expected text[]) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE expect_written(statement text, expected text[], in_order boolean = true)
+LANGUAGE plpgsql AS $$
 BEGIN
   IF chance(0.3) THEN
     CALL report(statement || ' RETURNING ' || list(stored_names()));
-    CALL expect_rows(returned_rows(statement), expected, in_order => true);
+    CALL expect_rows(returned_rows(statement), expected, in_order);
   ELSE
     CALL expect_count(statement, cardinality(expected));
   END IF;
@@ -105,10 +111,12 @@ DECLARE
 BEGIN
   IF replaces() THEN
     CALL add_duplicates(pick('trial.stored', 'trial.batch')::regclass, pick(0, 1, 20));
+    CALL remove_below_horizon();
     EXECUTE format('DELETE FROM trial.stored s USING trial.batch b WHERE %s',
                    list(identity_names(), 's.@ = b.@', ' AND '));
     EXECUTE insert_batch('trial.stored') || ' DESC ON CONFLICT DO NOTHING';
   ELSE
+    CALL remove_below_horizon();
     CALL remove_duplicates();
     EXECUTE insert_batch('trial.stored');
   END IF;
@@ -125,27 +133,37 @@ BEGIN
 END $$;
 
 CREATE PROCEDURE write_skipping_duplicates() LANGUAGE plpgsql AS $$
+DECLARE
+  readable text := format('WHERE cp < trial.cp(%L) IS NOT TRUE ORDER BY', horizon());
 BEGIN
   CALL add_duplicates(pick('trial.stored', 'trial.batch')::regclass, pick(0, 1, 20));
   CALL expect_written(insert_batch('trial.history') || ' ON CONFLICT DO NOTHING',
-                      returned_rows(insert_batch('trial.stored') || ' ON CONFLICT DO NOTHING'));
+                      returned_rows(replace(insert_batch('trial.stored'), 'ORDER BY', readable)
+                                    || ' ON CONFLICT DO NOTHING'));
 END $$;
 
--- One duplicate among good rows is the hardest to notice.
-CREATE PROCEDURE write_a_refused_duplicate() LANGUAGE plpgsql AS $$
+-- One bad row among good ones is the hardest to notice.
+CREATE PROCEDURE write_a_refused_row() LANGUAGE plpgsql AS $$
+DECLARE
+  message text;
 BEGIN
+  CALL remove_below_horizon();
   CALL remove_duplicates();
   IF EXISTS (SELECT FROM trial.stored) AND (chance(0.7) OR NOT EXISTS (SELECT FROM trial.batch)) THEN
     CALL add_duplicates('trial.stored', 1);
   ELSE
     CALL add_duplicates('trial.batch', 1);
   END IF;
-  BEGIN
-    CALL run(CASE WHEN chance(0.2) THEN copy_batch() ELSE insert_batch('trial.history') END);
-    RAISE 'the history table accepted a duplicate';
-  EXCEPTION WHEN unique_violation THEN
-    CALL report('-- refused, as it should be');
-  END;
+  IF horizon() IS NOT NULL AND chance(0.5) THEN
+    UPDATE trial.batch SET cp = trial.cp(horizon() - 1)
+    WHERE place = (SELECT max(place) FROM trial.batch);
+  END IF;
+  SELECT CASE WHEN bool_or(cp < trial.cp(horizon())) THEN '%below the horizon%'
+              WHEN count(*) > 0 THEN 'duplicate row%' END INTO message FROM trial.batch;
+  IF message IS NOT NULL THEN
+    CALL expect_error(CASE WHEN chance(0.2) THEN copy_batch() ELSE insert_batch('trial.history') END,
+                      message);
+  END IF;
 END $$;
 
 CREATE PROCEDURE write(size integer, hot_share float8 = 0) LANGUAGE plpgsql AS $$
@@ -156,7 +174,7 @@ BEGIN
   CALL fill_batch(size, hot_share);
   CALL report(format('-- a batch of about %s rows', size));
   IF hot_share = 0 AND chance(0.15) AND NOT replaces() THEN
-    CALL write_a_refused_duplicate();
+    CALL write_a_refused_row();
   ELSIF chance(0.4) THEN
     CALL write_skipping_duplicates();
   ELSE

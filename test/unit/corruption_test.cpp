@@ -66,14 +66,14 @@ TEST(Verify, ReportsAFlipInAnyPageAndSoDoesAScan) {
   table.store.release_all();
 }
 
-TEST(Merge, RefusesInputsWhoseBoundsHideEveryRow) {
+TEST(Merge, RefusesInputsWhoseBoundsHideRows) {
   RandomTable table(profile_named("OneRow"));
-  table.segments.front().window = Window::none();
+  ++table.segments.front().window.checkpoints.min;
+  ++table.segments.front().window.checkpoints.max;
   const View inputs = view_of(table.segments, table.layout);
-  EXPECT_EQ(error_of([&] {
-              merge_segments(inputs, table.layout, table.store, table.store, OnRepeat::kReplace);
-            }),
-            Error::Kind::kCorrupt);
+  EXPECT_EQ(
+      error_of([&] { merge_segments(inputs, table.layout, table.store, OnRepeat::kReplace); }),
+      Error::Kind::kCorrupt);
 }
 
 // Headers come first, and steer everything else.
@@ -89,13 +89,13 @@ void damage(std::string& bytes, Random& random) {
 
 void use_somehow(RandomTable& table, const std::vector<Descriptor>& segments, size_t damaged) {
   const View view = view_of(segments, table.layout);
-  MemoryStore merged;
+  Collector merged(table.layout, Projection::all_columns(table.layout));
   switch (table.random.below(10)) {
     case 0:
       verify_segment(segments[damaged], table.store);
       break;
     case 1:
-      merge_segments(view, table.layout, table.store, merged, OnRepeat::kReplace);
+      merge_rows(view, table.layout, table.store, OnRepeat::kReplace, merged);
       break;
     case 2:
       count_rows(view, table.store);

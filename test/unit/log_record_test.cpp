@@ -20,20 +20,31 @@ TEST(LogRecord, AWriteComesBack) {
 }
 
 TEST(LogRecord, AManifestComesBack) {
-  const Manifest manifest{{{3, 3}, {7, kHighest}}, {{"first"}, {"second", 5}}, 2};
+  const Manifest manifest{
+      {{3, 3}, {7, kHighest}}, {{"first"}, {"second", 5}}, {"third"}, {2, 9, 8}};
   const std::string record = encode_manifest(manifest, 9);
   EXPECT_EQ(RecordHeader::of(record).nonce, 9U);
   EXPECT_TRUE(decode_manifest(record).open == manifest.open);
-  EXPECT_EQ(decode_manifest(record).rewinds, 2);
+  EXPECT_TRUE(decode_manifest(record).trimming == manifest.trimming);
+  EXPECT_TRUE(decode_manifest(record).overlays == manifest.overlays);
   EXPECT_TRUE(decode_manifest(record).segments == manifest.segments);
   EXPECT_EQ(error_of([&] { decode_write(record); }), Error::Kind::kCorrupt);
+}
+
+TEST(LogRecord, AChangeComesBack) {
+  const Change change{{1, 9, 8}, 12, {"first", "second"}};
+  const std::string record = encode_change(change, 7, 42);
+  EXPECT_EQ(RecordHeader::of(record).replaces_from, 42);
+  EXPECT_TRUE(decode_change(record).trimming == change.trimming);
+  EXPECT_EQ(decode_change(record).cut, 12);
+  EXPECT_TRUE(decode_change(record).overlays == change.overlays);
 }
 
 TEST(LogRecord, AManifestsIntervalsRiseAndEndOpen) {
   using Open = std::vector<Interval>;
   for (const Open& open :
        {Open{}, Open{{1, 5}}, Open{{1, 5}, {5, kHighest}}, Open{{4, 3}, {5, kHighest}}}) {
-    const std::string record = encode_manifest({open, {}}, 0);
+    const std::string record = encode_manifest({open, {}, {}, {}}, 0);
     EXPECT_EQ(error_of([&] { decode_manifest(record); }), Error::Kind::kCorrupt);
   }
 }

@@ -33,10 +33,10 @@ TEST_P(Lookups, FindFloorsCeilingsAndExactRows) {
     lookup.find(probes, seek);
     for (Probe& probe : probes) {
       const OwnedRow* expected = expected_answer(table.model, probe, seek);
-      ASSERT_EQ(probe.segment != nullptr, expected != nullptr) << "round " << round;
+      ASSERT_EQ(probe.member != nullptr, expected != nullptr) << "round " << round;
       ASSERT_TRUE(expected == nullptr ||
                   (probe.stamp == expected->stamp && probe.flags == expected->flags &&
-                   probe.block().stamp(probe.row) == expected->stamp))
+                   probe.block()->stamp(probe.row) == expected->stamp))
           << "round " << round;
       probe.release(table.store);
     }

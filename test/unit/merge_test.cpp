@@ -14,7 +14,8 @@ TEST_P(Merges, ChangeNoAnswerInAnyOrder) {
     const size_t count = std::min(segments.size(), 2 + table.random.below(segments.size()));
     const auto first = segments.begin() + table.random.below(segments.size() - count + 1);
     *first = merge_segments(view_of({first, count}, table.layout), table.layout, table.store,
-                            table.store, OnRepeat::kReplace);
+                            OnRepeat::kReplace)
+                 .value();
     segments.erase(first + 1, first + count);
     ASSERT_TRUE(table.answers(view_of(segments, table.layout), table.everything()));
   } while (segments.size() > 1);
@@ -33,7 +34,7 @@ TEST(Merge, ThrowsOnlyForARepeatThatIsNotWeak) {
   const auto merge_with = [&](uint8_t flags) {
     const std::array segments{write_segment({{"a", {1, 2}}}, {}, store),
                               write_segment({{"a", {1, 2}, flags}}, {}, store)};
-    return merge_segments(view_of(segments, {}), {}, store, store, OnRepeat::kThrow);
+    return merge_segments(view_of(segments, {}), {}, store, OnRepeat::kThrow).value();
   };
   EXPECT_EQ(merge_with(kWeak).rows, 1);
   EXPECT_THROW(merge_with(0), RepeatedRow);

@@ -47,6 +47,10 @@ bool Model::write(const OwnedRow& row) {
   return !is_new;
 }
 
+void Model::erase(const OwnedRow& row) {
+  rows_ -= static_cast<int64_t>(histories_[row.key].erase(row.stamp));
+}
+
 const History& Model::history(Bytes key) const {
   static const History none;
   const auto found = histories_.find(key);

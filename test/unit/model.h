@@ -31,6 +31,8 @@ class Model {
   // Returns whether the row is a repeat.
   bool write(const OwnedRow& row);
 
+  void erase(const OwnedRow& row);
+
   const History& history(Bytes key) const;
   const OwnedRow* find(Bytes key, Stamp stamp) const;
   // The key's last row at or before the checkpoint, or else its first if that is restored.

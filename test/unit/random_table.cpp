@@ -1,5 +1,8 @@
 #include "random_table.h"
 
+#include "core/history/repeats.h"
+#include "core/history/summary.h"
+
 namespace asof::test {
 namespace {
 
@@ -155,6 +158,28 @@ Rows RandomTable::read(const View& from, const Query& query) {
 testing::AssertionResult RandomTable::answers(const View& from, const Query& query) {
   return same_rows(read(from, query),
                    model.select(query.ranges, query.selection, query.projection));
+}
+
+void RandomTable::expect_exact_summaries() {
+  const Query all = everything();
+  const int64_t from = any_stamp().checkpoint;
+  Interval checkpoints = Interval::none();
+  bool restored_later = false;
+  for (const OwnedRow& row : model.select(all.ranges, all.selection, {})) {
+    checkpoints.include(row.stamp.checkpoint);
+    restored_later |= row.stamp.checkpoint > from && (row.flags & kRestored) != 0;
+  }
+  EXPECT_EQ(count_rows(view, store), model.rows());
+  EXPECT_EQ(find_checkpoints(view, store), checkpoints);
+  EXPECT_EQ(find_restored_after(view, store, from).has_value(), restored_later);
+}
+
+void RandomTable::expect_merge_to_change_nothing() {
+  const std::optional<Descriptor> merged = merge_segments(view, layout, store, OnRepeat::kReplace);
+  ASSERT_EQ(merged ? merged->rows : 0, model.rows());
+  if (merged) {
+    EXPECT_TRUE(answers(view_of({&*merged, 1}, layout), everything()));
+  }
 }
 
 }  // namespace asof::test

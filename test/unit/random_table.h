@@ -44,6 +44,9 @@ struct RandomTable {
   // Reads in batches of random sizes.
   Rows read(const View& from, const Query& query);
   testing::AssertionResult answers(const View& from, const Query& query);
+  // These are about `view`.
+  void expect_exact_summaries();
+  void expect_merge_to_change_nothing();
 
   const Profile profile;
   const Layout layout;

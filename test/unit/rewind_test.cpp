@@ -1,6 +1,3 @@
-#include "core/history/rewind.h"
-
-#include "core/history/repeats.h"
 #include "random_table.h"
 
 namespace asof::test {
@@ -38,28 +35,12 @@ TEST_P(Rewinds, HideRowsFromEveryWayOfReading) {
 
 TEST_P(Rewinds, LeaveExactSummaries) {
   rewind_at_random(table);
-  const Query all = table.everything();
-  const int64_t from = table.any_stamp().checkpoint;
-  std::optional<int64_t> last;
-  bool restored_later = false;
-  for (const OwnedRow& row : table.model.select(all.ranges, all.selection, {})) {
-    last = std::max(last, std::optional(row.stamp.checkpoint));
-    restored_later |= row.stamp.checkpoint > from && (row.flags & kRestored) != 0;
-  }
-  EXPECT_EQ(count_rows(table.view, table.store), table.model.rows());
-  EXPECT_EQ(find_last_checkpoint(table.view, table.store), last);
-  EXPECT_EQ(find_restored_after(table.view, table.store, from).has_value(), restored_later);
+  table.expect_exact_summaries();
 }
 
 TEST_P(Rewinds, AreFoldedInByAMerge) {
   rewind_at_random(table);
-  ASSERT_EQ(table.view.window().empty(), table.model.rows() == 0);
-  if (table.model.rows() > 0) {
-    const Descriptor merged =
-        merge_segments(table.view, table.layout, table.store, table.store, OnRepeat::kReplace);
-    EXPECT_EQ(merged.rows, table.model.rows());
-    EXPECT_TRUE(table.answers(view_of({&merged, 1}, table.layout), table.everything()));
-  }
+  table.expect_merge_to_change_nothing();
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "core/base/error.h"
 
@@ -51,7 +52,15 @@ inline void append_sized(std::string& out, Bytes bytes) {
   out.append(bytes);
 }
 
-// Takes apart what append() and append_sized() wrote. Reading past the end is corruption.
+template <class T>
+void append_counted(std::string& out, const std::vector<T>& values) {
+  append(out, static_cast<uint32_t>(values.size()));
+  for (const T& value : values) {
+    append(out, value);
+  }
+}
+
+// Takes apart what the functions above wrote. Reading past the end is corruption.
 class ByteReader {
  public:
   explicit ByteReader(Bytes bytes) : rest_(bytes) {}
@@ -67,6 +76,13 @@ class ByteReader {
     return load<T>(take(sizeof(T)).data());
   }
   Bytes read_sized() { return take(read<uint32_t>()); }
+  template <class T>
+  std::vector<T> read_counted() {
+    const Bytes bytes = take(read<uint32_t>() * sizeof(T));
+    std::vector<T> values(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
+    return values;
+  }
   Bytes rest() const { return rest_; }
 
  private:

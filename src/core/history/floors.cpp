@@ -25,9 +25,9 @@ void Floors::prefetch_cells(std::span<const Probe> probes) const {
   columns = columns.first(std::min(columns.size(), kMaxColumns));
   for (const auto step : {&Segment::prefetch_code, &Segment::prefetch_value}) {
     for (const Probe& probe : probes) {
-      if (probe.segment != nullptr) {
+      if (probe.member != nullptr) {
         for (const uint32_t column : columns) {
-          (probe.segment->*step)(probe.block(), column, probe.row);
+          (*probe.member->segment.*step)(*probe.block(), column, probe.row);
         }
       }
     }
@@ -47,14 +47,14 @@ size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test,
     for (Probe& probe : probes) {
       if (output_.room() > 0) {
         const Stamp bound{requests[answered++].checkpoint, kHighest};
-        if (probe.segment != nullptr && (probe.stamp <= bound || (probe.flags & kRestored) != 0) &&
+        if (probe.member != nullptr && (probe.stamp <= bound || (probe.flags & kRestored) != 0) &&
             (test.with_tombstones || (probe.flags & kTombstone) == 0) &&
             test.window.contains(probe.stamp)) {
           if (found != nullptr) {
             found->push_back(answered - 1);
           }
-          output_.emit(*probe.segment, probe.block(), probe.row, probe.key, probe.stamp,
-                       probe.flags, [&] { return Sequel::unknown(std::max(bound, probe.stamp)); });
+          output_.emit(*probe.member, probe.block(), probe.row, probe.key, probe.stamp, probe.flags,
+                       [&] { return Sequel::unknown(std::max(bound, probe.stamp)); });
         }
       }
       probe.release(store_);

@@ -69,8 +69,8 @@ void KeyScan::visit(size_t rank, IndexNode& node) {
 }
 
 void KeyScan::visit_block(size_t rank, BlockRef place) {
-  Segment& segment = *view_[rank].segment;
-  segment.hold(store_, place, block_);
+  const View::Member& member = view_[rank];
+  member.segment->hold(store_, place, block_);
   const Block& block = *block_;
   const uint32_t key = block.find_key(key_, hash_);
   if (key == block.keys()) {
@@ -94,9 +94,10 @@ void KeyScan::visit_block(size_t rank, BlockRef place) {
       }
       return;
     }
-    if (window.contains(stamp) && (!done_through_ || at > *done_through_)) {
-      candidates_.push_back(
-          {at, precedence_of(rank, block.flags(row)), rank, block_.first_row() + row});
+    if (window.contains(stamp) && (!done_through_ || at > *done_through_) &&
+        !(member.overlays && member.overlays->is_deleted(store_, block_.first_row() + row))) {
+      candidates_.push_back({at, precedence_of(rank, member.flags(store_, block_, row)), rank,
+                             block_.first_row() + row});
       if (candidates_.size() >= (cutoff_ ? 2 : 1) * round_size_) {
         keep_best();
       }
@@ -148,9 +149,9 @@ bool KeyScan::emit() {
   while (output_.room() > 0) {
     if (emitted_ < candidates_.size()) {
       const Candidate& next = candidates_[emitted_++];
-      Segment& segment = *view_[next.rank].segment;
-      const uint32_t row = segment.hold_row(store_, next.row, block_);
-      output_.emit(segment, *block_, row, key_);
+      const View::Member& member = view_[next.rank];
+      const uint32_t row = member.segment->hold_row(store_, next.row, block_);
+      output_.emit(member, block_, row, key_);
     } else if (exhausted_) {
       break;
     } else {

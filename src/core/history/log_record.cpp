@@ -1,5 +1,7 @@
 #include "core/history/log_record.h"
 
+#include <algorithm>
+
 namespace asof {
 namespace {
 
@@ -23,7 +25,28 @@ Bytes body_of(Bytes record, RecordKind kind) {
   return summed.substr(sizeof header);
 }
 
+void append_descriptors(std::string& body, const std::vector<Bytes>& descriptors) {
+  append(body, static_cast<uint32_t>(descriptors.size()));
+  for (const Bytes descriptor : descriptors) {
+    append_sized(body, descriptor);
+  }
+}
+
+std::vector<Bytes> read_descriptors(ByteReader& in) {
+  std::vector<Bytes> descriptors;
+  for (auto count = in.read<uint32_t>(); count > 0; --count) {
+    descriptors.push_back(in.read_sized());
+  }
+  return descriptors;
+}
+
 }  // namespace
+
+void Trimming::include(const Trimming& other) {
+  rewinds = static_cast<int64_t>(static_cast<uint64_t>(rewinds) + other.rewinds);
+  horizon = std::max(horizon, other.horizon);
+  pruned_to = std::max(pruned_to, other.pruned_to);
+}
 
 RecordHeader RecordHeader::of(Bytes record) {
   require_format("a log record", ByteReader(record).read<uint32_t>(), kLogFormat);
@@ -37,11 +60,9 @@ std::string encode_write(const Descriptor& segment, int64_t replaces_from) {
 
 std::string encode_manifest(const Manifest& manifest, uint64_t nonce) {
   std::string body;
-  append(body, manifest.rewinds);
-  append(body, static_cast<uint32_t>(manifest.open.size()));
-  for (const Interval& interval : manifest.open) {
-    append(body, interval);
-  }
+  append(body, manifest.trimming);
+  append_counted(body, manifest.open);
+  append_descriptors(body, manifest.overlays);
   for (const Manifest::Listed& segment : manifest.segments) {
     append(body, segment.cut);
     append_sized(body, segment.descriptor);
@@ -51,20 +72,27 @@ std::string encode_manifest(const Manifest& manifest, uint64_t nonce) {
 
 Bytes decode_write(Bytes record) { return body_of(record, RecordKind::kWrite); }
 
-std::string encode_rewind(int64_t checkpoint) {
-  return seal({.kind = RecordKind::kRewind}, bytes_of(checkpoint));
+std::string encode_change(const Change& change, uint64_t nonce, int64_t replaces_from) {
+  std::string body;
+  append(body, change.trimming);
+  append(body, change.cut);
+  append_descriptors(body, change.overlays);
+  return seal({.kind = RecordKind::kChange, .nonce = nonce, .replaces_from = replaces_from}, body);
 }
 
-int64_t decode_rewind(Bytes record) {
-  return ByteReader(body_of(record, RecordKind::kRewind)).read<int64_t>();
+Change decode_change(Bytes record) {
+  ByteReader in(body_of(record, RecordKind::kChange));
+  return {in.read<Trimming>(), in.read<int64_t>(), read_descriptors(in)};
 }
 
 Manifest decode_manifest(Bytes record) {
   ByteReader in(body_of(record, RecordKind::kManifest));
-  Manifest manifest{{}, {}, in.read<int64_t>()};
+  Manifest manifest;
+  manifest.trimming = in.read<Trimming>();
+  manifest.open = in.read_counted<Interval>();
+  manifest.overlays = read_descriptors(in);
   int64_t previous = 0;
-  for (auto count = in.read<uint32_t>(); count > 0; --count) {
-    const Interval open = manifest.open.emplace_back(in.read<Interval>());
+  for (const Interval open : manifest.open) {
     require_sound(previous < open.min && !open.empty(), "a manifest is out of order");
     previous = open.max;
   }

@@ -19,7 +19,7 @@ Window window_for(Seek seek, Stamp bound) {
 
 void Lookup::find(std::span<Probe> probes, Seek seek) {
   for (Probe& probe : probes) {
-    probe.segment = nullptr;
+    probe.member = nullptr;
     probe.hash_ = KeyHash(probe.key);
   }
   find_missing(probes, seek);
@@ -30,7 +30,7 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
   seek_ = seek;
   Group active;
   for (Probe& probe : probes) {
-    if (probe.segment == nullptr) {
+    if (probe.member == nullptr) {
       probe.visited_ = 0;
       probe.window_ = window_for(seek, probe.bound);
       view_.prefetch_filters(store_, probe.key, probe.hash_, probe.window_);
@@ -104,39 +104,51 @@ void Lookup::search(const Group& chosen) {
   }
 }
 
-void Lookup::search_rows(Probe& probe) {
-  Segment& segment = *view_[probe.rank_].segment;
+// The nearest row of the key, in the segment being searched. The spare block holds it afterwards.
+std::optional<uint32_t> Lookup::find_row(Probe& probe) {
+  const View::Member& member = view_[probe.rank_];
   HeldBlock& block = probe.spare();
   const RowSpan rows = block->rows_of(probe.key_number_);
-  uint32_t row = 0;
-  if (seek_ == Seek::kCeiling) {
-    row = block->first_from(rows, probe.bound);
-    if (row == rows.end) {
-      if (!block->goes_on(probe.key_number_)) {
-        return;
-      }
-      row = segment.hold_row(store_, block.first_row() + rows.end, block);
-    }
-  } else {
-    row = block->first_above(rows, probe.bound_here_);
-    if (row-- == rows.begin) {
-      return;
-    }
+  const bool forward = seek_ == Seek::kCeiling;
+  const int64_t row = forward ? int64_t{block->first_from(rows, probe.bound)}
+                              : int64_t{block->first_above(rows, probe.bound_here_)} - 1;
+  if (row < rows.begin || (row == rows.end && !block->goes_on(probe.key_number_))) {
+    return std::nullopt;
   }
+  int64_t number = block.first_row() + row;
+  if (member.overlays && member.overlays->is_deleted(store_, number)) [[unlikely]] {
+    const std::optional<KeptRow> kept =
+        seek_ == Seek::kExact ? std::nullopt
+                              : find_kept_row(*member.segment, *member.overlays, store_, block,
+                                              probe.key_number_, row, forward ? 1 : -1);
+    if (!kept) {
+      return std::nullopt;
+    }
+    number = kept->number;
+  }
+  return member.segment->hold_row(store_, number, block);
+}
 
-  const Stamp stamp = block->stamp(row);
-  const uint8_t flags = block->flags(row);
+void Lookup::search_rows(Probe& probe) {
+  const std::optional<uint32_t> found = find_row(probe);
+  if (!found) {
+    return;
+  }
+  const View::Member& member = view_[probe.rank_];
+  const uint32_t row = *found;
+  const Stamp stamp = probe.spare()->stamp(row);
+  const uint8_t flags = member.flags(store_, probe.spare(), row);
   const int64_t precedence = precedence_of(probe.rank_, flags);
-  if (stamp.checkpoint > view_[probe.rank_].last_checkpoint() ||
+  if (stamp.checkpoint > member.last_checkpoint() ||
       (seek_ == Seek::kExact && stamp != probe.bound)) {
     return;
   }
-  if (probe.segment != nullptr &&
+  if (probe.member != nullptr &&
       (stamp == probe.stamp ? precedence < probe.precedence_
                             : (stamp < probe.stamp) == (seek_ == Seek::kFloor))) {
     return;
   }
-  probe.segment = &segment;
+  probe.member = &member;
   probe.stamp = stamp;
   probe.flags = flags;
   probe.row = row;

@@ -20,11 +20,11 @@ class Probe {
   Stamp bound{};
 
   // The answer, whose block stays held until release().
-  Segment* segment = nullptr;  // null if there is no such row
+  const View::Member* member = nullptr;  // null if there is no such row
   Stamp stamp{};
   uint8_t flags = 0;
   uint32_t row = 0;
-  const Block& block() const { return *blocks_[answer_]; }
+  const HeldBlock& block() const { return blocks_[answer_]; }
 
   void release(PageStore& store) { blocks_[answer_].release(store); }
 
@@ -72,6 +72,7 @@ class Lookup {
 
   Group choose_segments(const Group& waiting);
   void search(const Group& chosen);
+  std::optional<uint32_t> find_row(Probe& probe);
   void search_rows(Probe& probe);
 
   const View& view_;

@@ -19,8 +19,15 @@ constexpr int64_t kTailShare = 8;
 // Sizes that fall off slowly never reach kGrowth. Past this many segments something merges anyway.
 constexpr size_t kTooManySegments = 32;
 
-// A segment is rewritten alone once a rewind has hidden this much of it.
+// A segment is rewritten alone once this much of it is outdated.
 constexpr double kWasteShare = 0.25;
+// Less is not worth a merge of its own, or each UPDATE of a small table would cause one.
+constexpr double kLeastWasteBytes = 16 << 10;
+
+// Every manifest repeats the tiny overlays, so these are merged at once.
+constexpr int64_t kTinyOverlayBytes = 4 << 10;
+// Overlays are merged while the manifest is locked, so this bounds the wait.
+constexpr int64_t kMaxOverlayMergeBytes = int64_t{64} << 20;
 
 struct Inputs {
   void add(int64_t size) {
@@ -52,9 +59,11 @@ void for_each_run(std::span<const MergeCandidate> segments, size_t begin, Visit 
   }
 }
 
-std::optional<MergePlan> first_hiding_over(double share, std::span<const MergeCandidate> segments) {
+std::optional<MergePlan> first_wasting_over(double share, double bytes,
+                                            std::span<const MergeCandidate> segments) {
   for (size_t i = 0; i < segments.size(); ++i) {
-    if (segments[i].hidden_share > share) {
+    if (segments[i].waste > share &&
+        std::min(segments[i].waste, 1.0) * static_cast<double>(segments[i].bytes) >= bytes) {
       return MergePlan{i, i + 1};
     }
   }
@@ -93,7 +102,7 @@ std::optional<MergePlan> plan_merge(std::span<const MergeCandidate> segments) {
     });
   }
   if (!chosen) {
-    chosen = first_hiding_over(kWasteShare, segments);
+    chosen = first_wasting_over(kWasteShare, kLeastWasteBytes, segments);
   }
   const auto can_grow = [](const MergeCandidate& segment) {
     return segment.bytes <= kMaxMergeBytes / kGrowth;
@@ -125,6 +134,23 @@ std::optional<MergePlan> plan_merge_of_newest(std::span<const MergeCandidate> se
   return chosen;
 }
 
+std::optional<MergePlan> plan_merge_of_overlays(std::span<const MergeCandidate> overlays) {
+  std::optional<MergePlan> chosen;
+  Inputs inputs;
+  for (size_t begin = overlays.size(); begin-- > 0;) {
+    inputs.add(overlays[begin].bytes);
+    if (inputs.bytes > kMaxOverlayMergeBytes) {
+      break;
+    }
+    const bool small = inputs.bytes <= kTinyMergeBytes &&
+                       (inputs.largest <= kTinyOverlayBytes || inputs.bytes >= 2 * inputs.largest);
+    if (inputs.count > 1 && (small || (overlays.size() >= kMinTinyInputs && inputs.pay()))) {
+      chosen = {begin, overlays.size()};
+    }
+  }
+  return chosen;
+}
+
 std::optional<MergePlan> plan_compaction(std::span<const MergeCandidate> segments) {
   // With more than one merge to go, the small ones go first.
   if (const std::optional<MergePlan> full = smallest_run_of(kMaxMergeInputs, segments)) {
@@ -134,7 +160,7 @@ std::optional<MergePlan> plan_compaction(std::span<const MergeCandidate> segment
   for (size_t begin = 0; begin < segments.size() && !chosen; ++begin) {
     for_each_run(segments, begin, [&](MergePlan plan, const Inputs& /*inputs*/) { chosen = plan; });
   }
-  return chosen ? chosen : first_hiding_over(0, segments);
+  return chosen ? chosen : first_wasting_over(0, 0, segments);
 }
 
 }  // namespace asof

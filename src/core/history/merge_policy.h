@@ -20,14 +20,17 @@ struct MergePlan {
 
 struct MergeCandidate {
   int64_t bytes;
-  bool joins_previous;      // nothing in flight or being merged comes between them
-  double hidden_share = 0;  // by a rewind
+  bool joins_previous;  // nothing in flight or being merged comes between them
+  double waste = 0;     // the share of it that rewinds, deletions and overlays have outdated
 };
 
 std::optional<MergePlan> plan_merge(std::span<const MergeCandidate> segments);
 
 // For a transaction's own segments. The result takes a new place, so it must include the newest.
 std::optional<MergePlan> plan_merge_of_newest(std::span<const MergeCandidate> segments);
+
+// For the overlays on one segment. A merge of them must include the newest.
+std::optional<MergePlan> plan_merge_of_overlays(std::span<const MergeCandidate> overlays);
 
 // The next step towards as few segments as possible.
 std::optional<MergePlan> plan_compaction(std::span<const MergeCandidate> segments);

@@ -18,7 +18,16 @@ Output::Output(const View& view, PageStore& store, Projection projection, RowSin
       validity_(view, store),
       cells_(projection_.columns.size()) {}
 
+Cell Output::overlaid_cell(const Stripe& stripe, const Segment& segment, const HeldBlock& block,
+                           uint32_t column, uint32_t row) {
+  const std::optional<ValuePlace> place =
+      stripe.find_value(segment.id_of(column), offset_of(block.first_row() + row));
+  return place ? overlaid_.read(store_, *place, segment.kind_of(column), unpacked_)
+               : segment.cell(store_, *block, column, row, unpacked_);
+}
+
 size_t Output::end_batch(Adjacency adjacency) {
+  overlaid_.release(store_);
   const size_t rows = max_rows_ - room_;
   if (projection_.validity && rows > 0) {
     sink_.set_validities(validity_.resolve(adjacency));

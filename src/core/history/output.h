@@ -39,16 +39,20 @@ class Output {
 
   // `sequel()` is called only if the projection has validity.
   template <class MakeSequel>
-  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key, Stamp stamp,
-            uint8_t flags, MakeSequel sequel) {
+  void emit(const View::Member& member, const HeldBlock& block, uint32_t row, Bytes key,
+            Stamp stamp, uint8_t flags, MakeSequel sequel) {
+    const Segment& segment = *member.segment;
+    const int64_t number = block.first_row() + row;
     size_t bytes = key.size() + cells_.size() * sizeof(Cell);
+    const Stripe* stripe = member.overlays ? overlaying(*member.overlays, number) : nullptr;
     for (size_t i = 0; i < cells_.size(); ++i) {
       const uint32_t column = projection_.columns[i];
-      const Cell cell = segment.cell(store_, block, column, row, unpacked_);
+      const Cell cell = stripe != nullptr ? overlaid_cell(*stripe, segment, block, column, row)
+                                          : segment.cell(store_, *block, column, row, unpacked_);
       bytes += segment.kind_of(column) == ColumnKind::kBytes ? cell.bytes().size() : 0;
       cells_[i] = cell;
     }
-    sink_.add({key, stamp, flags, cells_});
+    sink_.add({key, stamp, flags, cells_, member.first_number + number});
     if (projection_.validity) {
       validity_.note(key, stamp, flags, sequel());
     }
@@ -58,16 +62,25 @@ class Output {
     bytes_ += bytes;
     --room_;
   }
-  void emit(const Segment& segment, const Block& block, uint32_t row, Bytes key) {
-    const Stamp stamp = block.stamp(row);
-    emit(segment, block, row, key, stamp, block.flags(row), [&] { return Sequel::unknown(stamp); });
+  void emit(const View::Member& member, const HeldBlock& block, uint32_t row, Bytes key) {
+    const Stamp stamp = block->stamp(row);
+    emit(member, block, row, key, stamp, member.flags(store_, block, row),
+         [&] { return Sequel::unknown(stamp); });
   }
 
-  // Returns the count of rows in the batch.
+  // Lets go of all pages, and returns the count of rows in the batch.
   size_t end_batch(Adjacency adjacency);
 
  private:
   static constexpr size_t kMaxBatchBytes = size_t{1} << 20;
+
+  // Null unless the row has new values.
+  const Stripe* overlaying(OverlayStack& overlays, int64_t row) {
+    const Stripe* stripe = overlays.stripe(store_, stripe_of(row));
+    return stripe != nullptr && stripe->overlaid().contains(offset_of(row)) ? stripe : nullptr;
+  }
+  Cell overlaid_cell(const Stripe& stripe, const Segment& segment, const HeldBlock& block,
+                     uint32_t column, uint32_t row);
 
   PageStore& store_;
   const Projection projection_;
@@ -75,6 +88,7 @@ class Output {
   ValidityResolver validity_;
   std::vector<Cell> cells_;
   Arena unpacked_;
+  OverlayValues overlaid_;
   size_t max_rows_ = 0;
   size_t room_ = 0;
   size_t bytes_ = 0;

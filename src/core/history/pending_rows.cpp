@@ -11,7 +11,7 @@ std::optional<Stamp> find(const View& view, PageStore& store, Bytes key, Stamp b
   probe.bound = bound;
   Lookup(view, store).find({&probe, 1}, seek);
   probe.release(store);
-  return probe.segment != nullptr ? std::optional(probe.stamp) : std::nullopt;
+  return probe.member != nullptr ? std::optional(probe.stamp) : std::nullopt;
 }
 
 }  // namespace
@@ -44,8 +44,9 @@ void PendingRows::spill() {
   if (const std::optional<MergePlan> plan = plan_merge_of_newest(runs_.merge_candidates())) {
     Runs kept = runs();
     kept.resize(plan->begin);
-    kept.push_back(std::make_shared<Segment>(
-        merge_segments(runs_.inputs_of(*plan), layout_, scratch_, scratch_, on_repeat_), layout_));
+    SegmentSink sink(layout_, scratch_);
+    merge_rows(runs_.inputs_of(*plan), layout_, scratch_, on_repeat_, sink);
+    kept.push_back(std::make_shared<Segment>(sink.finish(), layout_));
     replace_runs(kept);
   }
 }
@@ -60,12 +61,19 @@ Neighbours PendingRows::neighbours(Bytes key, Stamp stamp) const {
   return found;
 }
 
-Descriptor PendingRows::write(PageStore& store) {
-  if (runs_.empty()) {
-    return buffer_.write(store, on_repeat_);
+void PendingRows::emit(RowSink& sink) {
+  if (!runs_.empty()) {
+    spill();
+    merge_rows(runs_, layout_, scratch_, on_repeat_, sink);
+  } else if (!buffer_.empty()) {
+    buffer_.emit(scratch_, on_repeat_, sink);
   }
-  spill();
-  return merge_segments(runs_, layout_, scratch_, store, on_repeat_);
+}
+
+Descriptor PendingRows::write(PageStore& store) {
+  SegmentSink sink(layout_, store);
+  emit(sink);
+  return sink.finish();
 }
 
 PendingRows::Runs PendingRows::take() {

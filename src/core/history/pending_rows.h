@@ -27,7 +27,8 @@ class PendingRows {
   bool contains(Bytes key, Stamp stamp) const;
   Neighbours neighbours(Bytes key, Stamp stamp) const;
 
-  // The rows stay until take().
+  // In order. The rows stay until take().
+  void emit(RowSink& sink);
   Descriptor write(PageStore& store);
   // Forgets the rows. Those that were spilled come back, for restore().
   Runs take();

@@ -16,16 +16,20 @@ Window RangeScan::window_to_read() const {
           {}};
 }
 
-bool RangeScan::can_read_one_by_one() const {
-  return selection_.any_order && !selection_.as_of && !output_.projection().validity &&
-         std::ranges::none_of(where_rows_may_repeat(view_), [&](Interval checkpoints) {
-           return checkpoints.overlaps(selection_.window.checkpoints);
-         });
+bool RangeScan::can_read_one_by_one() {
+  if (!selection_.any_order || selection_.as_of || output_.projection().validity) {
+    return false;
+  }
+  if (!repeats_) {
+    repeats_ = where_rows_may_repeat(view_);
+  }
+  return std::ranges::none_of(*repeats_, [&](Interval checkpoints) {
+    return checkpoints.overlaps(selection_.window.checkpoints);
+  });
 }
 
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
   selection_ = selection;
-
   one_by_one_ = can_read_one_by_one();
   queue_.clear();
   sources_.clear();
@@ -98,11 +102,16 @@ inline void RangeScan::emit_row() {
       std::swap(winner, loser);
     }
     if (on_repeat) {
-      on_repeat(loser->cursor.key(), loser->cursor.stamp(), loser->cursor.flags());
+      const Cursor& passed = loser->cursor;
+      on_repeat({passed.key(),
+                 passed.stamp(),
+                 passed.flags(),
+                 {},
+                 loser->member.first_number + passed.number()});
     }
   }
   const Cursor& cursor = winner->cursor;
-  output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key());
+  output_.emit(winner->member, cursor.block(), cursor.row(), cursor.key());
   advance_leading(copies.size(), [](Cursor& done) { return done.next_row(); });
 }
 
@@ -139,7 +148,7 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
   const uint8_t flags = cursor.flags();
   if ((flags & kTombstone) == 0 && (known.has_floor || (flags & kRestored) != 0) &&
       selection_.window.contains(stamp)) {
-    output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key(), stamp, flags, [&] {
+    output_.emit(best->member, cursor.block(), cursor.row(), cursor.key(), stamp, flags, [&] {
       return !known.has_floor ? Sequel::unknown(stamp)
                               : Sequel::known(known.has_next ? std::optional(known.next_checkpoint)
                                                              : std::nullopt);
@@ -149,9 +158,10 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
 }
 
 void RangeScan::emit_from_first_source() {
+  const View::Member& member = queue_.back().source->member;
   Cursor& cursor = queue_.back().source->cursor;
   while (output_.room() > 0) {
-    output_.emit(cursor.segment(), cursor.block(), cursor.row(), cursor.key());
+    output_.emit(member, cursor.block(), cursor.row(), cursor.key());
     if (!cursor.next_row()) {
       queue_.pop_back();
       return;
@@ -176,6 +186,15 @@ bool RangeScan::emit() {
     queued.source->cursor.park();
   }
   return !queue_.empty();
+}
+
+void RangeScan::emit_all(const Window& window) {
+  start({}, {.window = window, .as_of = std::nullopt});
+  for (bool more = true; more;) {
+    output_.begin_batch(SIZE_MAX);
+    more = emit();
+    output_.end_batch({});
+  }
 }
 
 }  // namespace asof

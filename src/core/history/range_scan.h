@@ -21,16 +21,21 @@ class RangeScan {
   // Emits rows while the output has room. Returns false once there are no more.
   bool emit();
 
-  // Hears of each row passed over for another copy, unless the scan is as of a checkpoint.
-  std::function<void(Bytes key, Stamp stamp, uint8_t flags)> on_repeat;
+  // Does all that for every key, as one unbounded batch.
+  void emit_all(const Window& window);
+
+  // Hears of each row passed over for another copy, without its cells and before that copy goes
+  // out, unless the scan is as of a checkpoint.
+  std::function<void(const Row& row)> on_repeat;
 
  private:
   struct Source {
-    Source(const View::Member& member, PageStore& store, const Window& window, bool backward,
+    Source(const View::Member& read, PageStore& store, const Window& window, bool backward,
            size_t place)
-        : cursor(*member.segment, store, window.intersection(member.window), backward),
+        : member(read),
+          cursor(read.cursor(store, window, backward)),
           rank(place),
-          last_checkpoint(member.last_checkpoint()) {}
+          last_checkpoint(read.last_checkpoint()) {}
 
     Cursor::Around seek_floor(int64_t checkpoint) {
       const Cursor::Around around = cursor.seek_floor(std::min(checkpoint, last_checkpoint));
@@ -39,6 +44,7 @@ class RangeScan {
                  : around;
     }
 
+    const View::Member& member;
     Cursor cursor;
     size_t rank;
     int64_t last_checkpoint;
@@ -51,7 +57,7 @@ class RangeScan {
   };
 
   Window window_to_read() const;
-  bool can_read_one_by_one() const;
+  bool can_read_one_by_one();
   std::strong_ordering compare_after_heads(const Source& a, const Source& b) const;
   void insert_among(size_t count, Source& source);
   static int64_t precedence(const Source& source) {
@@ -69,6 +75,7 @@ class RangeScan {
   Output& output_;
   Selection selection_;
 
+  std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
   bool one_by_one_ = false;  // no row depends on another, so the segments need no merging
   std::deque<Source> sources_;
   // Sorted, with the next row's source last. Large segments stay near that end and tiny ones sink,

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/history/range_scan.h"
-#include "core/history/rewind.h"
+#include "core/history/summary.h"
 
 namespace asof {
 namespace {
@@ -19,8 +19,7 @@ std::vector<Interval> where_rows_may_repeat(const View& view) {
   for (size_t later = 1; later < view.size(); ++later) {
     Interval all = Interval::none();
     for (size_t earlier = 0; earlier < later; ++earlier) {
-      const uint32_t flags =
-          view[earlier].segment->descriptor().flags | view[later].segment->descriptor().flags;
+      const uint32_t flags = view[earlier].descriptor().flags | view[later].descriptor().flags;
       const Window both = view[earlier].window.intersection(view[later].window);
       if ((flags & kMayRepeat) != 0 && !both.empty()) {
         all.include(both.checkpoints);
@@ -57,7 +56,7 @@ std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageS
   std::vector<Probe> probes(std::min<size_t>(Lookup::kGroupSize, added.descriptor().rows));
   Arena keys;
   std::optional<RepeatedRow> repeat;
-  Cursor cursor(added, store, shared, false);
+  Cursor cursor(added, nullptr, store, shared, false);
   for (bool more = cursor.start({}); more && !repeat; keys.reset()) {
     size_t count = 0;
     for (; more && count < probes.size(); more = cursor.next_row(), ++count) {
@@ -66,7 +65,7 @@ std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageS
     }
     lookup.find({probes.data(), count}, Seek::kExact);
     for (Probe& probe : std::span(probes).first(count)) {
-      if (probe.segment != nullptr && !repeat) {
+      if (probe.member != nullptr && !repeat) {
         repeat.emplace(probe.key, probe.stamp);
       }
       probe.release(store);
@@ -81,12 +80,9 @@ int64_t count_rows(const View& view, PageStore& store) {
   NoSink sink;
   Output output(view, store, {}, sink);
   RangeScan scan(view, store, output);
-  scan.on_repeat = [&](Bytes /*key*/, Stamp /*stamp*/, uint8_t /*flags*/) { --rows; };
+  scan.on_repeat = [&](const Row& /*row*/) { --rows; };
   for (const Interval checkpoints : where_rows_may_repeat(view)) {
-    scan.start({}, {.window = {checkpoints, {}}, .as_of = std::nullopt});
-    do {
-      output.begin_batch(SIZE_MAX);
-    } while (scan.emit());
+    scan.emit_all({checkpoints, {}});
   }
   return rows;
 }

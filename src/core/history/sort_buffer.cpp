@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/history/repeats.h"
-#include "core/segment/segment_writer.h"
 
 namespace asof {
 namespace {
@@ -126,9 +125,8 @@ void SortBuffer::sort(std::span<Entry> entries, size_t depth, int levels_left, P
   }
 }
 
-Descriptor SortBuffer::write(PageStore& store, OnRepeat on_repeat) {
+void SortBuffer::emit(PageStore& store, OnRepeat on_repeat, RowSink& sink) {
   sort(entries_, 0, kMaxSortLevels, store);
-  SegmentWriter writer(layout_, store);
   Row kept = row_of(*entries_.front().record);
   for (size_t i = 1; i < entries_.size(); ++i) {
     if (i + kPrefetchDistance < entries_.size()) {
@@ -138,7 +136,7 @@ Descriptor SortBuffer::write(PageStore& store, OnRepeat on_repeat) {
     }
     const Row row = row_of(*entries_[i].record);
     if (row.stamp != kept.stamp || row.key != kept.key) {
-      writer.add(kept);
+      sink.add(kept);
     } else if ((row.flags & kWeak) != 0) {
       continue;
     } else if (on_repeat == OnRepeat::kThrow) {
@@ -146,8 +144,13 @@ Descriptor SortBuffer::write(PageStore& store, OnRepeat on_repeat) {
     }
     kept = row;
   }
-  writer.add(kept);
-  return writer.finish();
+  sink.add(kept);
+}
+
+Descriptor SortBuffer::write(PageStore& store, OnRepeat on_repeat) {
+  SegmentSink sink(layout_, store);
+  emit(store, on_repeat, sink);
+  return sink.finish();
 }
 
 void SortBuffer::clear() {

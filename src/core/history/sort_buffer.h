@@ -30,7 +30,8 @@ class SortBuffer {
   }
   Neighbours neighbours(Bytes key, Stamp stamp) const;
 
-  // The rows stay, so a write that fails can be made again.
+  // Gives `sink` the rows in order. They stay, so a write that fails can be made again.
+  void emit(PageStore& store, OnRepeat on_repeat, RowSink& sink);
   Descriptor write(PageStore& store, OnRepeat on_repeat);
   void clear();
 

@@ -62,7 +62,7 @@ std::span<const Validity> ValidityResolver::resolve(Adjacency adjacency) {
         return clear < all.last() ? std::optional(clear.next()) : std::nullopt;
       },
       [](Noted& row, const Probe& next) {
-        if (next.segment != nullptr) {
+        if (next.member != nullptr) {
           row.sequel.next_checkpoint = next.stamp.checkpoint;
         }
       });
@@ -74,7 +74,7 @@ std::span<const Validity> ValidityResolver::resolve(Adjacency adjacency) {
               (row.flags & kRestored) != 0 && !row.is_first && row.stamp > all.first();
           return unsure ? std::optional(row.stamp.previous()) : std::nullopt;
         },
-        [](Noted& row, const Probe& previous) { row.is_first = previous.segment == nullptr; });
+        [](Noted& row, const Probe& previous) { row.is_first = previous.member == nullptr; });
   }
 
   resolved_.clear();

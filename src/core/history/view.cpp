@@ -18,37 +18,72 @@ double share_of(Interval all, Interval wanted) {
 
 }  // namespace
 
-double View::Member::hidden_share() const {
-  const Window& stored = segment->descriptor().window;
-  // Never rounded down to nothing.
-  return window == stored ? 0
-                          : std::max(1 - share_of(stored.checkpoints, window.checkpoints), DBL_MIN);
+std::optional<int64_t> View::Member::last_restored() const {
+  if (overlays && overlays->sets_restored()) {
+    return last_checkpoint();
+  }
+  return (descriptor().flags & kHasRestored) != 0 ? std::optional(descriptor().last_restored)
+                                                  : std::nullopt;
 }
 
-void View::add(std::shared_ptr<Segment> segment, int64_t cut) {
+double View::Member::waste() const {
+  const Descriptor& stored = descriptor();
+  if (window == stored.window && !overlays && !segment->has_dropped_columns()) {
+    return 0;
+  }
+  double share = 1 - share_of(stored.window.checkpoints, window.checkpoints);
+  if (overlays) {
+    share += static_cast<double>(overlays->deletions()) / static_cast<double>(stored.rows) +
+             static_cast<double>(overlays->bytes()) / static_cast<double>(stored.bytes());
+  }
+  return std::max(share, DBL_MIN);
+}
+
+bool View::Member::operator==(const Member& other) const {
+  const auto nonce_of = [](const auto& stored) { return stored->descriptor().nonce; };
+  return nonce_of(segment) == nonce_of(other.segment) && window == other.window &&
+         (overlays && other.overlays
+              ? std::ranges::equal(overlays->overlays(), other.overlays->overlays(), {}, nonce_of,
+                                   nonce_of)
+              : overlays == other.overlays);
+}
+
+void View::add(std::shared_ptr<Segment> segment, int64_t cut,
+               std::shared_ptr<OverlayStack> overlays) {
   const Descriptor& added = segment->descriptor();
   const Window kept = added.window.intersection({{kLowest, cut}, {}});
-  members_.push_back(
-      {std::move(segment), added.keys > kKeysOfCachedFilter, kept.empty() ? Window::none() : kept});
+  members_.push_back({std::move(segment), std::move(overlays), added.keys > kKeysOfCachedFilter,
+                      kept.empty() ? Window::none() : kept, stored_rows_});
   window_.include(members_.back().window);
-  has_restored_ |= (added.flags & kHasRestored) != 0;
+  has_restored_ |= members_.back().last_restored().has_value();
   stored_rows_ += added.rows;
   stored_keys_ += added.keys;
-  if (added.keys > members_[largest_].segment->descriptor().keys) {
+  if (added.keys > members_[largest_].descriptor().keys) {
     largest_ = members_.size() - 1;
   }
-  dominant_ =
-      2 * members_[largest_].segment->descriptor().keys > stored_keys_ ? largest_ : SIZE_MAX;
+  dominant_ = 2 * members_[largest_].descriptor().keys > stored_keys_ ? largest_ : SIZE_MAX;
   key_estimate_.reset();
 }
 
-void View::add(const Member& member) { add(member.segment, member.last_checkpoint()); }
+void View::add(const Member& member) {
+  add(member.segment, member.last_checkpoint(), member.overlays);
+}
+
+const View::Member* View::find(uint64_t nonce) const {
+  const auto found = std::ranges::find_if(
+      members_, [&](const Member& member) { return member.descriptor().nonce == nonce; });
+  return found != members_.end() ? &*found : nullptr;
+}
+
+const View::Member& View::member_of_row(int64_t number) const {
+  return *std::prev(std::ranges::upper_bound(members_, number, {}, &Member::first_number));
+}
 
 std::vector<MergeCandidate> View::merge_candidates() const {
   std::vector<MergeCandidate> candidates;
   candidates.reserve(size());
   for (const Member& member : members_) {
-    candidates.push_back({member.segment->descriptor().bytes(), true, member.hidden_share()});
+    candidates.push_back({member.descriptor().bytes(), true, member.waste()});
   }
   return candidates;
 }
@@ -64,7 +99,7 @@ View View::inputs_of(MergePlan plan) const {
 int64_t View::bytes() const {
   int64_t bytes = 0;
   for (const Member& member : members_) {
-    bytes += member.segment->descriptor().bytes();
+    bytes += member.descriptor().bytes() + (member.overlays ? member.overlays->bytes() : 0);
   }
   return bytes;
 }
@@ -76,10 +111,10 @@ double View::estimate_keys() const {
   if (!key_estimate_) {
     KeySketch all;
     for (const Member& member : members_) {
-      all.merge(member.segment->descriptor().sketch);
+      all.merge(member.descriptor().sketch);
     }
     key_estimate_ = std::max(std::min(all.estimate(), static_cast<double>(stored_keys_)),
-                             static_cast<double>(members_[largest_].segment->descriptor().keys));
+                             static_cast<double>(members_[largest_].descriptor().keys));
   }
   return *key_estimate_;
 }
@@ -87,8 +122,9 @@ double View::estimate_keys() const {
 double View::estimate_rows(const Window& window) const {
   double rows = 0;
   for (const Member& member : members_) {
-    rows += static_cast<double>(member.segment->descriptor().rows) *
-            std::min(share_of(member.segment->descriptor().window.checkpoints,
+    const int64_t deleted = member.overlays ? member.overlays->deletions() : 0;
+    rows += static_cast<double>(std::max<int64_t>(member.descriptor().rows - deleted, 0)) *
+            std::min(share_of(member.descriptor().window.checkpoints,
                               member.window.checkpoints.intersection(window.checkpoints)),
                      share_of(member.window.versions, window.versions));
   }

@@ -3,7 +3,8 @@
 #include <memory>
 
 #include "core/history/merge_policy.h"
-#include "core/segment/segment.h"
+#include "core/overlay/overlay_stack.h"
+#include "core/segment/cursor.h"
 
 namespace asof {
 
@@ -18,17 +19,37 @@ class View {
  public:
   struct Member {
     std::shared_ptr<Segment> segment;
+    std::shared_ptr<OverlayStack> overlays;  // null if it has none
     bool has_large_filter;
     // The descriptor's, less what a rewind has cut off. Rows above it are not the table's.
     Window window;
+    int64_t first_number;  // the view numbers its stored rows through all its segments
 
+    const Descriptor& descriptor() const { return segment->descriptor(); }
     int64_t last_checkpoint() const { return window.checkpoints.max; }
-    // Roughly, of its rows.
-    double hidden_share() const;
+    // No restored row is after this checkpoint.
+    std::optional<int64_t> last_restored() const;
+    // Whether its window may be wider than its rows.
+    bool has_lost_rows() const {
+      return window != descriptor().window || (overlays && overlays->deletions() > 0);
+    }
+    // Roughly, how much of it a rewrite would save; 0 only if that would change nothing.
+    double waste() const;
+    // Whether it has the same rows, stored in the same way.
+    bool operator==(const Member& other) const;
+
+    Cursor cursor(PageStore& store, const Window& wanted, bool backward = false) const {
+      return {*segment, overlays.get(), store, wanted.intersection(window), backward};
+    }
+    uint8_t flags(PageStore& store, const HeldBlock& block, uint32_t row) const {
+      const uint8_t stored = block->flags(row);
+      return overlays ? overlays->flags(store, block.first_row() + row, stored) : stored;
+    }
   };
 
   // Segments come in the order of their writes. Their rows after checkpoint `cut` are hidden.
-  void add(std::shared_ptr<Segment> segment, int64_t cut = kHighest);
+  void add(std::shared_ptr<Segment> segment, int64_t cut = kHighest,
+           std::shared_ptr<OverlayStack> overlays = nullptr);
   void add(const Member& member);
   void reserve(size_t segments) { members_.reserve(segments); }
 
@@ -37,6 +58,10 @@ class View {
   const Member& operator[](size_t rank) const { return members_[rank]; }
   auto begin() const { return members_.begin(); }
   auto end() const { return members_.end(); }
+
+  // Null if the view lacks the segment with this nonce.
+  const Member* find(uint64_t nonce) const;
+  const Member& member_of_row(int64_t number) const;
 
   const Window& window() const { return window_; }
   bool has_restored() const { return has_restored_; }
@@ -62,7 +87,7 @@ class View {
   std::vector<MergeCandidate> merge_candidates() const;
   View inputs_of(MergePlan plan) const;
 
-  int64_t bytes() const;
+  int64_t bytes() const;  // overlays included
   // Counts a row once for each segment that has it, hidden or not.
   int64_t stored_rows() const { return stored_rows_; }
   double estimate_keys() const;

@@ -73,6 +73,7 @@ class Block {
 
   Bytes prefix() const { return {bytes_.data() + sizeof(BlockHeader), prefix_size_}; }
   Bytes suffix(uint32_t key) const { return between(key_bounds_[key], key_bounds_[key + 1]); }
+  std::string key(uint32_t key) const { return std::string(prefix()).append(suffix(key)); }
   RowSpan rows_of(uint32_t key) const {
     const uint64_t begin = row_bounds_[key];
     const uint64_t end = row_bounds_[key + 1];

@@ -52,7 +52,10 @@ void Cursor::enter(BlockRef block) {
     return static_cast<uint32_t>(std::clamp<int64_t>(row - block_.first_row(), 0, block_->rows()));
   };
   wanted_ = {in_block(begin_), in_block(end_)};
-  covered_ = window_.covers(zone_->child(slot_).window);
+  has_deleted_ =
+      amendments_ != nullptr &&
+      amendments_->deletes_any(store_, block_.first_row(), block_.first_row() + block_->rows());
+  covered_ = !has_deleted_ && window_.covers(zone_->child(slot_).window);
   key_rows_ = {};
   const Bytes prefix = block_->prefix();
   key_.resize(std::max(key_.size(), prefix.size()));
@@ -62,6 +65,9 @@ void Cursor::enter(BlockRef block) {
 
 // Enters the first block from `row` on that overlaps the window, and moves `row` into it.
 bool Cursor::enter_block_from(int64_t& row) {
+  if (amendments_ != nullptr && begin_ <= row && row < end_) {
+    row = amendments_->first_kept(store_, row, step_ > 0 ? end_ : begin_ - 1);
+  }
   IndexNode* node = nullptr;
   while (begin_ <= row && row < end_) {
     if (node == nullptr) {
@@ -93,6 +99,14 @@ bool Cursor::skip_to_window(int32_t& row) const {
   const Block& block = *block_;
   const auto count = static_cast<uint32_t>(wanted_.end - wanted_.begin);
   for (; row - wanted_.begin < count; row += step_) {
+    if (has_deleted_) [[unlikely]] {
+      const int64_t first = block_.first_row();
+      const int64_t end = step_ > 0 ? int64_t{wanted_.end} : int64_t{wanted_.begin} - 1;
+      row = static_cast<int32_t>(amendments_->first_kept(store_, first + row, first + end) - first);
+      if (row == end) {
+        break;
+      }
+    }
     if (covered_ || (window_.checkpoints.contains(block.checkpoint(row)) &&
                      window_.contains(block.stamp(row)))) {
       return true;
@@ -136,6 +150,24 @@ void Cursor::enter_block_for_key(Stamp stamp) {
   require_sound(found < block_->keys(), "a key is not where the index has it");
   load_key(found);
   require_sound(key() == wanted, "a key is not where the index has it");
+}
+
+Cursor::Around Cursor::seek_kept_floor(Stamp bound) {
+  const int64_t after = block_->first_above(key_rows_, bound);
+  const std::optional<KeptRow> floor =
+      find_kept_row(segment_, *amendments_, store_, block_, key_number_, after - 1, -1);
+  const std::optional<KeptRow> next =
+      find_kept_row(segment_, *amendments_, store_, block_, key_number_, after, 1);
+  const std::optional<KeptRow> found = floor ? floor : next;
+  if (!found) {
+    corrupt("a key is not where the index has it");
+  }
+  if (!block_.holds(segment_, found->number)) {
+    enter(segment_.block_of_row(store_, found->number));
+    load_key(block_->key_of_row(found->number - block_.first_row()));
+  }
+  row_ = static_cast<int32_t>(found->number - block_.first_row());
+  return {floor.has_value(), next.has_value(), next ? next->checkpoint : kHighest};
 }
 
 bool Cursor::seek_next_key() {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/segment/segment.h"
+#include "core/segment/amendments.h"
 
 namespace asof {
 
 // Walks, in either direction, over a segment's rows that lie in a key range and a window.
-// It skips the blocks and nodes whose bounds miss the window.
+// It skips deleted rows, and the blocks and nodes whose bounds miss the window.
 class Cursor {
  public:
   // What a key's rows say about a checkpoint.
@@ -15,8 +15,14 @@ class Cursor {
     int64_t next_checkpoint;  // of the first such row, or else kHighest
   };
 
-  Cursor(Segment& segment, PageStore& store, const Window& window, bool backward)
-      : segment_(segment), store_(store), window_(window), step_(backward ? -1 : 1) {}
+  // `amendments` may be null.
+  Cursor(Segment& segment, Amendments* amendments, PageStore& store, const Window& window,
+         bool backward)
+      : segment_(segment),
+        amendments_(amendments),
+        store_(store),
+        window_(window),
+        step_(backward ? -1 : 1) {}
 
   // Each of these three returns false if there is no such row, and has then released its block.
   bool start(const KeyRange& range);
@@ -34,13 +40,16 @@ class Cursor {
   // Moves to the key's last row at or before `checkpoint`, or else its first, whatever the window.
   Around seek_floor(int64_t checkpoint);
 
-  Segment& segment() const { return segment_; }
-  const Block& block() const { return *block_; }
-  uint32_t row() const { return row_; }
+  const HeldBlock& block() const { return block_; }
+  uint32_t row() const { return row_; }  // in the block
+  int64_t number() const { return block_.first_row() + row_; }
   Bytes key() const { return {key_.data(), key_size_}; }
   uint64_t head() const { return head_; }
   Stamp stamp() const { return block_->stamp(row_); }
-  uint8_t flags() const { return block_->flags(row_); }
+  uint8_t flags() const {
+    const uint8_t stored = block_->flags(row_);
+    return amendments_ != nullptr ? amendments_->flags(store_, number(), stored) : stored;
+  }
 
   // Between these two the cursor holds no page, and only key() and head() work.
   void park() { block_.release(store_); }
@@ -65,8 +74,10 @@ class Cursor {
   void load_key(uint32_t key);
   bool step_to_next_key();
   bool seek_next_key();
+  Around seek_kept_floor(Stamp bound);
 
   Segment& segment_;
+  Amendments* const amendments_;
   PageStore& store_;
   const Window window_;
   const int32_t step_;
@@ -79,7 +90,8 @@ class Cursor {
   ReadAhead ahead_;
   HeldBlock block_;
   RowSpan wanted_;        // the block's rows in the key range
-  bool covered_ = false;  // all of which are in the window
+  bool covered_ = false;  // all of which are in the window, and not deleted
+  bool has_deleted_ = false;
 
   int32_t row_ = 0;
   uint32_t key_number_ = 0;
@@ -119,8 +131,12 @@ inline bool Cursor::step_to_next_key() {
 
 inline Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
   const Stamp bound{checkpoint, kHighest};
-  if (block_->goes_on(key_number_) || block_->began_earlier(key_number_)) [[unlikely]] {
+  const bool spans_blocks = block_->goes_on(key_number_) || block_->began_earlier(key_number_);
+  if (spans_blocks) [[unlikely]] {
     enter_block_for_key(bound);
+  }
+  if (has_deleted_ || (spans_blocks && amendments_ != nullptr)) [[unlikely]] {
+    return seek_kept_floor(bound);
   }
   if (const uint32_t last = key_rows_.end - 1; block_->checkpoint(last) <= checkpoint) {
     row_ = static_cast<int32_t>(last);

@@ -18,10 +18,12 @@ int64_t Descriptor::bytes() const {
 
 std::string Descriptor::encode() const {
   std::string encoded;
+  encoded.reserve(bytes() - page_bytes + sizeof(uint32_t));
   append<SegmentSummary>(encoded, *this);
-  append(encoded, static_cast<uint32_t>(columns.size()));
-  for (const ColumnSpec& column : columns) {
-    append(encoded, column);
+  append_counted(encoded, columns);
+  if ((flags & kIsOverlay) != 0) {
+    append(encoded, overlay.target);
+    append_counted(encoded, overlay.fields);
   }
   return encoded.append(inlined);
 }
@@ -32,10 +34,11 @@ SegmentSummary Descriptor::summary_of(Bytes encoded) {
 }
 
 Descriptor Descriptor::decode(Bytes encoded) {
-  Descriptor descriptor{summary_of(encoded), {}, {}};
+  Descriptor descriptor{summary_of(encoded), {}, {}, {}};
   ByteReader in(encoded.substr(sizeof(SegmentSummary)));
-  for (auto count = in.read<uint32_t>(); count > 0; --count) {
-    descriptor.columns.push_back(in.read<ColumnSpec>());
+  descriptor.columns = in.read_counted<ColumnSpec>();
+  if ((descriptor.flags & kIsOverlay) != 0) {
+    descriptor.overlay = {in.read<uint64_t>(), in.read_counted<OverlaidField>()};
   }
   descriptor.inlined = in.rest();
   descriptor.root.hint.buffer = 0;
@@ -46,6 +49,9 @@ Descriptor Descriptor::decode(Bytes encoded) {
   }
   require_sound(descriptor.page_bytes >= 0 && descriptor.page_bytes < kMaxCount,
                 "a segment's size is wrong");
+  for (const OverlaidField& field : descriptor.overlay.fields) {
+    require_sound(field.rows > 0 && field.rows < kMaxCount, "an overlay's counts are wrong");
+  }
   return descriptor;
 }
 

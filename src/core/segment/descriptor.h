@@ -1,6 +1,8 @@
 // All that a reader knows of a segment before it reads a page. It is stored in the log, as
 //
-//   SegmentSummary, the count of columns (4 bytes), a ColumnSpec for each, the inlined bytes
+//   SegmentSummary, the count of columns (4 bytes), a ColumnSpec for each,
+//   for an overlay: its target, the count of fields (4 bytes), an OverlaidField for each,
+//   the inlined bytes
 #pragma once
 
 #include "core/segment/key_sketch.h"
@@ -24,6 +26,8 @@ struct Extent {
 enum SegmentFlag : uint32_t {
   kHasRestored = 1,
   kMayRepeat = 2,  // holds rows that were not checked against those of other segments
+  kIsOverlay = 4,
+  kSetsRestored = 8,  // an overlay that marks some row as restored
 };
 
 struct SegmentSummary {
@@ -46,8 +50,19 @@ struct SegmentSummary {
   KeySketch sketch;
 };
 
+struct OverlaidField {
+  ColumnSpec column;
+  int64_t rows;
+};
+
+struct OverlaySummary {
+  uint64_t target = 0;                // the nonce of the segment that it changes
+  std::vector<OverlaidField> fields;  // by id
+};
+
 struct Descriptor : SegmentSummary {
   std::vector<ColumnSpec> columns;
+  OverlaySummary overlay;  // with kIsOverlay
   std::string inlined;
 
   // What users know it by. Ids and sequence numbers are drawn from one counter.

@@ -1,29 +1,8 @@
 #include "core/segment/index_node.h"
 
-#include <tuple>
-#include <utility>
-
 namespace asof {
 
-NodeCache& NodeCache::instance() {
-  // Never destroyed, since segments in other static objects may outlive it at exit.
-  static NodeCache* const cache = std::make_unique<NodeCache>().release();
-  return *cache;
-}
-
-void NodeCache::evict() {
-  while (size_ > limit_ && !clock_.empty()) {
-    IndexNode* node = clock_.front();
-    if (std::exchange(node->used_, false)) {
-      clock_.splice(clock_.end(), clock_, clock_.begin());
-    } else {
-      clock_.pop_front();
-      std::exchange(node->owner_, nullptr)->reset();
-    }
-  }
-}
-
-IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(&owner) {
+IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(owner) {
   ByteReader in(stored);
   header_ = in.read<NodeHeader>();
   require_sound(size() > 0, "an index node is empty");
@@ -60,30 +39,18 @@ IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(&
   }
   loaded_.resize(level() > 0 ? size() : 0);
 
-  std::list<IndexNode*>& clock = NodeCache::instance().clock_;
-  place_ = clock.insert(clock.end(), this);
+  enter_cache();
   account(sizeof(IndexNode) + stored.size() + prefix_.size() + heads_.size() * sizeof(uint64_t) +
           loaded_.size() * sizeof(std::shared_ptr<IndexNode>));
 }
 
 IndexNode::~IndexNode() {
-  NodeCache& cache = NodeCache::instance();
-  cache.size_ -= accounted_;
-  if (owner_ != nullptr) {
-    cache.clock_.erase(place_);
-  }
   // A child that someone still holds outlives its place in this node.
   for (const std::shared_ptr<IndexNode>& child : loaded_) {
     if (child) {
-      cache.clock_.erase(child->place_);
-      child->owner_ = nullptr;
+      child->leave_cache();
     }
   }
-}
-
-void IndexNode::account(size_t bytes) {
-  accounted_ += bytes;
-  NodeCache::instance().size_ += bytes;
 }
 
 uint32_t IndexNode::slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const {

@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <array>
-#include <list>
 #include <memory>
 
 #include "core/base/search.h"
 #include "core/segment/descriptor.h"
 #include "core/segment/filter.h"
+#include "core/segment/node_cache.h"
 
 namespace asof {
 
@@ -34,34 +34,7 @@ struct Child {
   Window window;
 };
 
-class IndexNode;
-
-// Bounds the memory of the loaded nodes and filters of every segment in the process.
-class NodeCache {
- public:
-  static NodeCache& instance();
-
-  void set_limit(size_t bytes) { limit_ = bytes; }
-  size_t size() const { return size_; }
-
-  // Unloads nodes not used lately. A node that the caller still needs must be held by shared_ptr.
-  void trim() {
-    if (size_ > limit_) [[unlikely]] {
-      evict();
-    }
-  }
-
- private:
-  friend class IndexNode;
-
-  void evict();
-
-  std::list<IndexNode*> clock_;
-  size_t size_ = 0;
-  size_t limit_ = size_t{32} << 20;
-};
-
-class IndexNode : public std::enable_shared_from_this<IndexNode> {
+class IndexNode final : public std::enable_shared_from_this<IndexNode>, public Cached {
  public:
   // `owner` is where the node is about to be put. The cache resets it to unload the node.
   IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner);
@@ -140,17 +113,15 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
   }
 
  private:
-  friend class NodeCache;
   friend class Segment;
 
   static constexpr size_t kSamples = 12;
 
   uint32_t slot_among_equal_heads(uint32_t last, Bytes key, Stamp stamp) const;
-  void account(size_t bytes);
+  void unload() override { owner_.reset(); }
 
   // What a search reads comes first.
   NodeHeader header_;
-  bool used_ = true;
   uint16_t stride_ = 0;
   uint16_t samples_size_ = 0;
   std::string prefix_;           // of the fence keys but the first, which is never compared
@@ -161,9 +132,7 @@ class IndexNode : public std::enable_shared_from_this<IndexNode> {
   std::string fence_keys_;
   std::vector<std::shared_ptr<IndexNode>> loaded_;
   Filter filter_;
-  std::shared_ptr<IndexNode>* owner_;  // null once unloaded
-  std::list<IndexNode*>::iterator place_;
-  size_t accounted_ = 0;
+  std::shared_ptr<IndexNode>& owner_;
 };
 
 }  // namespace asof

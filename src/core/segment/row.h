@@ -5,6 +5,8 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,11 +31,13 @@ struct ColumnSpec {
   bool operator==(const ColumnSpec&) const = default;
 };
 
-struct Layout {
-  uint64_t key_signature = 0;  // covers the key, checkpoint and version columns
-  std::vector<ColumnSpec> columns;
+// By column id: the value in rows stored before the column was added. An integer is its 8 bytes.
+using Fills = std::map<uint32_t, std::string>;
 
-  bool operator==(const Layout&) const = default;
+struct Layout {
+  uint64_t key_signature = 0;                    // covers the key, checkpoint and version columns
+  std::vector<ColumnSpec> columns;               // by id
+  std::shared_ptr<const Fills> fills = nullptr;  // a column without one is NULL in such rows
 };
 
 // One value. Bytes are borrowed.
@@ -46,6 +50,10 @@ class Cell {
   bool is_null() const { return data_ == nullptr; }
   int64_t integer() const { return static_cast<int64_t>(word_); }
   Bytes bytes() const { return {data_, word_}; }
+  bool equals(Cell other, ColumnKind kind) const {
+    return is_null() == other.is_null() &&
+           (kind == ColumnKind::kInteger ? word_ == other.word_ : bytes() == other.bytes());
+  }
 
  private:
   Cell(const char* data, uint64_t word) : data_(data), word_(word) {}
@@ -84,6 +92,7 @@ struct Row {
   Stamp stamp{};
   uint8_t flags = 0;
   std::span<const Cell> cells;  // one for each column of the layout
+  int64_t number = 0;           // of a row that was read: its place among all that its view stores
 };
 
 // Inclusive at both ends; empty when min > max.

@@ -10,26 +10,46 @@ constexpr uint32_t kMaxLevel = 48;
 
 Bytes view_of(const std::vector<char>& bytes) { return {bytes.data(), bytes.size()}; }
 
+Cell fill_of(const Fills* fills, const ColumnSpec& column) {
+  if (fills == nullptr || !fills->contains(column.id)) {
+    return {};
+  }
+  const Bytes fill = fills->at(column.id);
+  return column.kind == ColumnKind::kBytes ? Cell::of_bytes(fill)
+                                           : Cell::of_integer(ByteReader(fill).read<int64_t>());
+}
+
 }  // namespace
 
-Segment::Segment(Descriptor descriptor, const Layout& layout) : descriptor_(std::move(descriptor)) {
+void require_same_type(const ColumnSpec& stored, const ColumnSpec& wanted) {
+  if (stored != wanted) {
+    throw Error(Error::Kind::kLayoutChanged,
+                "stored rows have another type in the column with id " + std::to_string(wanted.id) +
+                    " than their table");
+  }
+}
+
+Segment::Segment(Descriptor descriptor, const Layout& layout)
+    : descriptor_(std::move(descriptor)), fills_(layout.fills) {
   if (descriptor_.key_signature != layout.key_signature) {
     throw Error(Error::Kind::kLayoutChanged,
                 "stored rows have other key, checkpoint or version columns than their table");
   }
   const std::vector<ColumnSpec>& stored = descriptor_.columns;
   columns_.reserve(layout.columns.size());
+  size_t present = 0;
   for (const ColumnSpec& column : layout.columns) {
     const auto found = std::ranges::lower_bound(stored, column.id, {}, &ColumnSpec::id);
-    const bool absent = found == stored.end() || found->id != column.id;
-    if (!absent && *found != column) {
-      throw Error(Error::Kind::kLayoutChanged,
-                  "stored rows have another type in the column with id " +
-                      std::to_string(column.id) + " than their table");
+    if (found == stored.end() || found->id != column.id) {
+      columns_.push_back({kAbsent, column.kind, column.id, fill_of(fills_.get(), column)});
+    } else {
+      require_same_type(*found, column);
+      columns_.push_back(
+          {static_cast<uint32_t>(found - stored.begin()), column.kind, column.id, {}});
+      ++present;
     }
-    columns_.push_back(
-        {absent ? kAbsent : static_cast<uint32_t>(found - stored.begin()), column.kind});
   }
+  has_dropped_columns_ = present < stored.size();
 }
 
 IndexNode& Segment::load_root(PageStore& store) {

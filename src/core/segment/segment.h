@@ -39,11 +39,14 @@ class HeldBlock {
   HeldExtent bytes_;
 };
 
+// Throws unless stored cells of the one column mean the same in the other.
+void require_same_type(const ColumnSpec& stored, const ColumnSpec& wanted);
+
 // An immutable run of rows, sorted by (key, checkpoint, version) with none twice. It loads its
 // index as needed. The nodes that it gives out last until the next NodeCache::trim().
 class Segment {
  public:
-  // Throws if the rows cannot be read as `layout`. Columns that they lack read as NULL.
+  // Throws if the rows cannot be read as `layout`. Columns that they lack read as their fill.
   Segment(Descriptor descriptor, const Layout& layout);
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
@@ -92,12 +95,14 @@ class Segment {
 
   // `column` counts in the layout.
   ColumnKind kind_of(uint32_t column) const { return columns_[column].kind; }
+  uint32_t id_of(uint32_t column) const { return columns_[column].id; }
+  bool has_dropped_columns() const { return has_dropped_columns_; }
   // The cell borrows from the block or from `arena`.
   Cell cell(PageStore& store, const Block& block, uint32_t column, uint32_t row,
             Arena& arena) const {
     const StoredColumn& place = columns_[column];
     if (place.index == kAbsent) {
-      return {};
+      return place.fill;
     }
     const StoredCell stored = block.cell(place.index, place.kind, row);
     return stored.form == 0
@@ -114,10 +119,12 @@ class Segment {
   struct StoredColumn {
     uint32_t index;
     ColumnKind kind;
+    uint32_t id;
+    Cell fill;
   };
 
   static IndexNode& use(IndexNode& node) {
-    node.used_ = true;
+    node.mark_used();
     return node;
   }
   IndexNode& load_root(PageStore& store);
@@ -134,6 +141,8 @@ class Segment {
   std::shared_ptr<IndexNode> root_;
   Descriptor descriptor_;
   std::vector<StoredColumn> columns_;
+  std::shared_ptr<const Fills> fills_;
+  bool has_dropped_columns_ = false;
 };
 
 }  // namespace asof

@@ -85,7 +85,7 @@ class Verifier {
     Window window = Window::none();
     uint32_t row = 0;
     for (uint32_t number = 0; number < block.keys(); ++number) {
-      const std::string key = std::string(block.prefix()).append(block.suffix(number));
+      const std::string key = block.key(number);
       const KeyHash hash(key);
       if (number == 0) {
         check_edge(place, key);

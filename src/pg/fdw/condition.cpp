@@ -49,15 +49,13 @@ class Matcher {
   }
 
   std::optional<Condition> match_expression(Expr* clause) const {
+    if (Expr* checkpoint = as_of_operand(definition_, rel_, clause)) {
+      return match_as_of(checkpoint);
+    }
     if (IsA(clause, OpExpr) && list_length(castNode(OpExpr, clause)->args) == 2) {
       const OpExpr* test = castNode(OpExpr, clause);
-      Expr* left = argument(test->args, 0);
-      Expr* right = argument(test->args, 1);
-      if (test->opno == OID_RANGE_CONTAINS_ELEM_OP || test->opno == OID_RANGE_ELEM_CONTAINED_OP) {
-        return test->opno == OID_RANGE_CONTAINS_ELEM_OP ? match_as_of(left, right)
-                                                        : match_as_of(right, left);
-      }
-      return match_comparison(left, right, test->opno, test->inputcollid);
+      return match_comparison(argument(test->args, 0), argument(test->args, 1), test->opno,
+                              test->inputcollid);
     }
     if (IsA(clause, ScalarArrayOpExpr) && castNode(ScalarArrayOpExpr, clause)->useOr) {
       return match_any(*castNode(ScalarArrayOpExpr, clause));
@@ -77,9 +75,8 @@ class Matcher {
     });
   }
 
-  std::optional<Condition> match_as_of(Expr* range, Expr* element) const {
-    const AttrNumber column = column_of(rel_, range);
-    if (column == InvalidAttrNumber || column != definition_.valid_column || !is_operand(element)) {
+  std::optional<Condition> match_as_of(Expr* element) const {
+    if (!is_operand(element)) {
       return std::nullopt;
     }
     return Condition{
@@ -182,6 +179,18 @@ AttrNumber column_of(const RelOptInfo* rel, const Expr* expression) {
                  column->varlevelsup == 0 && column->varattno > 0
              ? column->varattno
              : AttrNumber{InvalidAttrNumber};
+}
+
+Expr* as_of_operand(const Definition& definition, const RelOptInfo* rel, const Expr* clause) {
+  const auto* test = reinterpret_cast<const OpExpr*>(clause);
+  if (definition.valid_column == InvalidAttrNumber || !IsA(test, OpExpr) ||
+      (test->opno != OID_RANGE_CONTAINS_ELEM_OP && test->opno != OID_RANGE_ELEM_CONTAINED_OP)) {
+    return nullptr;
+  }
+  const int range = test->opno == OID_RANGE_CONTAINS_ELEM_OP ? 0 : 1;
+  return column_of(rel, static_cast<Expr*>(list_nth(test->args, range))) == definition.valid_column
+             ? static_cast<Expr*>(list_nth(test->args, 1 - range))
+             : nullptr;
 }
 
 AttrNumber column_of(const Definition& definition, const Condition& condition) {

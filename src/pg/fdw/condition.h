@@ -46,6 +46,9 @@ struct Pushdown {
 std::optional<Condition> match_condition(const Definition& definition, PlannerInfo* root,
                                          RelOptInfo* rel, RestrictInfo* clause);
 
+// The `c` of a clause `valid @> c`, whatever it names; else null.
+Expr* as_of_operand(const Definition& definition, const RelOptInfo* rel, const Expr* clause);
+
 AttrNumber column_of(const Definition& definition, const Condition& condition);
 
 const Expr* without_relabelling(const Expr* expression);

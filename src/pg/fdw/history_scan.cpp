@@ -1,6 +1,7 @@
 #include "pg/fdw/history_scan.h"
 
 #include "pg/fdw/bounds.h"
+#include "pg/storage/changer.h"
 #include "pg/types/elements.h"
 
 extern "C" {
@@ -17,14 +18,30 @@ const ForeignScan& plan_of(const ForeignScanState* node) {
   return *castNode(ForeignScan, node->ss.ps.plan);
 }
 
+TableReader reader_for(const ForeignScanState* node, const ScanPlan& plan) {
+  EState* estate = node->ss.ps.state;
+  Relation relation = node->ss.ss_currentRelation;
+  // A recheck of another table's row makes a copy of the plan, which never reads this one.
+  if (plan.is_change_target && estate->es_epq_active == nullptr) {
+    return {relation, Changer::of(estate, relation).log()};
+  }
+  return {relation, estate->es_snapshot};
+}
+
 }  // namespace
 
 HistoryScan::HistoryScan(ForeignScanState* node)
     : slot_(node->ss.ss_ScanTupleSlot),
       context_(node->ss.ps.ps_ExprContext),
       plan_(ScanPlan::decode(plan_of(node).fdw_private)),
-      reader_(node->ss.ss_currentRelation, node->ss.ps.state->es_snapshot),
-      operands_(call([&] { return ExecInitExprList(plan_of(node).fdw_exprs, &node->ss.ps); })),
+      reader_(reader_for(node, plan_)),
+      horizon_checks_(reader_, &node->ss.ps, plan_of(node).fdw_exprs,
+                      static_cast<int>(plan_.conditions.size())),
+      operands_(call([&] {
+        List* operands = list_copy(plan_of(node).fdw_exprs);
+        return ExecInitExprList(list_truncate(operands, static_cast<int>(plan_.conditions.size())),
+                                &node->ss.ps);
+      })),
       batch_(reader_.definition(), plan_.columns),
       ranges_(reader_.definition().key),
       scan_(reader_.view(), reader_.store(), batch_.projection(), batch_) {
@@ -90,6 +107,7 @@ bool HistoryScan::read_batch() {
   batch_.clear();
   returned_ = 0;
   if (!std::exchange(started_, true)) {
+    horizon_checks_.finish();
     finished_ = !evaluate_conditions();
     batch_size_ = plan_.first_batch;
     scan_.start(finished_ ? std::span<const KeyRange>() : ranges_.next_chunk(), selection_);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/history/scan.h"
+#include "pg/fdw/change_target.h"
+#include "pg/fdw/horizon_checks.h"
 #include "pg/fdw/key_ranges.h"
 #include "pg/fdw/scan_plan.h"
 #include "pg/storage/row_batch.h"
@@ -23,6 +25,9 @@ class HistoryScan {
       return ExecClearTuple(slot_);
     }
     ExecClearTuple(slot_);
+    if (plan_.is_change_target) {
+      set_row_number(slot_->tts_tid, batch_.number(returned_));
+    }
     batch_.copy_row(returned_++, slot_->tts_values, slot_->tts_isnull);
     return ExecStoreVirtualTuple(slot_);
   }
@@ -42,6 +47,7 @@ class HistoryScan {
   ExprContext* context_;
   const ScanPlan plan_;
   TableReader reader_;
+  HorizonChecks horizon_checks_;
   List* operands_;  // ExprStates
   RowBatch batch_;
   KeyRanges ranges_;

@@ -1,11 +1,13 @@
 #include "pg/fdw/callbacks.h"
+#include "pg/fdw/change_target.h"
+#include "pg/fdw/horizon_checks.h"
+#include "pg/fdw/named_columns.h"
 #include "pg/fdw/planning.h"
 #include "pg/fdw/scan_plan.h"
 #include "pg/schema/lists.h"
 #include "pg/storage/log_reader.h"
 
 extern "C" {
-#include "access/sysattr.h"
 #include "access/table.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -24,22 +26,14 @@ constexpr double kFewestUnorderedRows = 2000;
 // Each set of outer relations makes a path, so their unions are not all tried.
 constexpr size_t kMaxParameterizations = 16;
 
-Bitmapset* add_columns_of(const void* node, const RelOptInfo* rel, Bitmapset* columns) {
-  call([&] { pull_varattnos(static_cast<Node*>(const_cast<void*>(node)), rel->relid, &columns); });
-  return columns;
-}
-
-bool has_column(const Bitmapset* columns, AttrNumber column) {
-  const auto has = [&](int attnum) {
-    return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns);
-  };
-  return has(column) || has(InvalidAttrNumber);  // or the whole row
-}
-
 void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   const TableContext context(relid);
   Relation relation = call([&] { return table_open(relid, NoLock); });
   std::shared_ptr<Table> table = open_table(relation);
+  Bitmapset* columns = add_columns_of(rel->reltarget->exprs, rel->relid, nullptr);
+  if (is_change_target(root, rel)) {
+    columns = columns_for_change(root, rel, relation, columns);
+  }
   call([&] { table_close(relation, NoLock); });
   std::shared_ptr<const LogState> log = read_log_cached(
       *table, ActiveSnapshotSet() ? GetActiveSnapshot() : present_snapshot(), LogPurpose::kPeek);
@@ -50,7 +44,7 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   rel->tuples = planning.estimator.stored_rows();
   planning.estimate = planning.estimator.estimate(planning.pushdown, rel->baserestrictinfo);
   rel->rows = planning.estimate.rows;
-  planning.output_columns = add_columns_of(rel->reltarget->exprs, rel, nullptr);
+  planning.output_columns = columns;
 
   // PostgreSQL guesses one row in a thousand for any @> join, where this is one for each key.
   for (RestrictInfo* clause : pointers_in<RestrictInfo>(rel->joininfo)) {
@@ -200,11 +194,11 @@ bool is_valid_used_above(PlannerInfo* root, RelOptInfo* rel, const Pushdown& pus
   }
   Bitmapset* used = nullptr;
   for (const RestrictInfo* clause : pointers_in<RestrictInfo>(rel->joininfo)) {
-    used = pushdown.answers(clause) ? used : add_columns_of(clause->clause, rel, used);
+    used = pushdown.answers(clause) ? used : add_columns_of(clause->clause, rel->relid, used);
   }
   for (const EquivalenceClass* equal : pointers_in<EquivalenceClass>(root->eq_classes)) {
     for (const EquivalenceMember* member : pointers_in<EquivalenceMember>(equal->ec_members)) {
-      used = add_columns_of(member->em_expr, rel, used);
+      used = add_columns_of(member->em_expr, rel->relid, used);
     }
   }
   return has_column(used, valid);
@@ -236,8 +230,9 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
   ScanPlan plan{pushdown.conditions,
                 Ordering::decode(linitial_int(path->fdw_private)),
                 {},
-                first_batch_size(root)};
-  const Bitmapset* filtered = add_columns_of(filter, rel, nullptr);
+                first_batch_size(root),
+                is_change_target(root, rel)};
+  const Bitmapset* filtered = add_columns_of(filter, rel->relid, nullptr);
   for (AttrNumber column = 1; column <= rel->max_attr; ++column) {
     if (has_column(filtered, column) ||
         (has_column(planning.output_columns, column) &&
@@ -246,9 +241,10 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
     }
   }
   List* encoded = plan.encode();
+  const List* checks = horizon_checks_of(definition, root, rel);
   return call([&] {
-    return make_foreignscan(targets, filter, rel->relid, operands, encoded, NIL, recheck,
-                            outer_plan);
+    return make_foreignscan(targets, filter, rel->relid, list_concat(operands, checks), encoded,
+                            NIL, recheck, outer_plan);
   });
 }
 

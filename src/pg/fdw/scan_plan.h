@@ -4,12 +4,14 @@
 
 namespace asof::pg {
 
-// What the planner hands to the executor. The plan's fdw_exprs are the conditions' operands.
+// What the planner hands to the executor. The plan's fdw_exprs are the conditions' operands,
+// and then its horizon checks.
 struct ScanPlan {
   std::vector<Condition> conditions;
   Ordering ordering;
   std::vector<AttrNumber> columns;  // sorted
   int first_batch = 0;              // rows
+  bool is_change_target = false;
 
   // As fdw_private: one list of integers, which PostgreSQL can copy and print.
   List* encode() const;

@@ -43,8 +43,7 @@ bool require_access(Oid relid, Access access) {
 
 Relation try_open_history_table(Oid relid, Access access) {
   Relation table = call([&] {
-    const LOCKMODE mode = access == Access::kErase ? ShareRowExclusiveLock : AccessShareLock;
-    return require_access(relid, access) ? try_relation_open(relid, mode) : nullptr;
+    return require_access(relid, access) ? try_relation_open(relid, AccessShareLock) : nullptr;
   });
   if (table != nullptr && remembered_table(relid) == nullptr && !is_history_table(relid)) {
     throw SqlError(ERRCODE_WRONG_OBJECT_TYPE,

@@ -6,7 +6,7 @@ namespace asof::pg {
 
 enum class Access {
   kRead,
-  kErase,  // waits for writers, and keeps others out until the transaction ends
+  kErase,
   kOwn,
 };
 

@@ -3,6 +3,7 @@
 #include "pg/functions/access.h"
 #include "pg/functions/arguments.h"
 #include "pg/functions/result_rows.h"
+#include "pg/storage/horizon.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
 #include "pg/types/elements.h"
@@ -56,7 +57,13 @@ class FloorCall {
   }
 
   KeyReader& keys() { return keys_; }
-  CheckpointReader& checkpoints() { return checkpoints_; }
+  const CheckpointReader& checkpoints() const { return checkpoints_; }
+
+  std::optional<int64_t> read_checkpoint(TypedValue argument) {
+    const std::optional<int64_t> checkpoint = checkpoints_.read(argument);
+    require_readable_at(reader_.table(), reader_.log(), checkpoint.value_or(kHighest));
+    return checkpoint;
+  }
 
   void request(TypedValue key, std::optional<int64_t> checkpoint) {
     if (keys_.read(key, key_) && checkpoint) {
@@ -136,12 +143,12 @@ void request_many(FloorCall& floors, TypedValue key_array, TypedValue checkpoint
                                                       " checkpoints")
         .hint("Pass one checkpoint, or an array with one for each key.");
   }
-  const std::optional<int64_t> shared = each ? std::nullopt : floors.checkpoints().read(checkpoint);
+  const std::optional<int64_t> shared = each ? std::nullopt : floors.read_checkpoint(checkpoint);
   for (int i = 0; i < keys.count; ++i) {
     check_for_interrupts();
     floors.request(
         {keys.values[i], keys.type, keys.nulls[i]},
-        each ? floors.checkpoints().read({each->values[i], each->type, each->nulls[i]}) : shared);
+        each ? floors.read_checkpoint({each->values[i], each->type, each->nulls[i]}) : shared);
   }
 }
 
@@ -151,7 +158,7 @@ void request_many(FloorCall& floors, TypedValue key_array, TypedValue checkpoint
 ASOF_SQL_FUNCTION(asof_floor) {
   using asof::pg::argument;
   asof::pg::FloorCall floors(fcinfo);
-  floors.request(argument(fcinfo, 1), floors.checkpoints().read(argument(fcinfo, 2)));
+  floors.request(argument(fcinfo, 1), floors.read_checkpoint(argument(fcinfo, 2)));
   floors.finish();
   return 0;
 }

@@ -1,13 +1,16 @@
-// The functions behind asof.tables and asof.segments. They give no row for a table that has been
-// dropped since the view listed it, or that cannot be opened.
+// The functions behind asof.tables, asof.segments and asof.overlays. They give no row for a table
+// that has been dropped since the view listed it, or that cannot be opened.
 #include "core/history/repeats.h"
-#include "core/history/rewind.h"
+#include "core/history/summary.h"
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
+#include "pg/storage/merger.h"
 #include "pg/storage/table_reader.h"
 #include "pg/workers/requests.h"
 
 extern "C" {
+#include "utils/array.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 }
 
@@ -40,37 +43,80 @@ void inspect(Oid relid, Body body) {
 }
 
 Datum checkpoint_text(const TableReader& reader, int64_t checkpoint) {
-  const ScalarCodec& codec = reader.definition().checkpoint;
-  return text_datum(text_of(codec.decode(checkpoint), codec.type()));
+  return text_datum(reader.definition().checkpoint.text(checkpoint));
 }
 
 void add_summary(TableReader& reader, ResultRows& result) {
   const Table& table = reader.table();
-  std::optional<Datum> first;
-  std::optional<Datum> last;
-  if (const std::optional<int64_t> found = find_last_checkpoint(reader.view(), reader.store())) {
-    first = checkpoint_text(reader, reader.view().window().checkpoints.min);
-    last = checkpoint_text(reader, *found);
-  }
-  const bool due = reader.log().is_merge_due();
+  const Trimming& trimming = reader.log().trimming;
+  const Interval checkpoints = find_checkpoints(reader.view(), reader.store());
+  const auto text_if = [&](bool known, int64_t checkpoint) {
+    return known ? std::optional(checkpoint_text(reader, checkpoint)) : std::nullopt;
+  };
+  const bool due = is_upkeep_due(table, reader.log());
   if (due) {
     request_merge(table.relid);
   }
-  result.add({first, last, std::nullopt, Int64GetDatum(reader.log().rewinds),
-              Int64GetDatum(reader.view().size()), Int64GetDatum(reader.view().bytes()),
-              Int64GetDatum(disk_bytes(table.backing)),
+  result.add({text_if(!checkpoints.empty(), checkpoints.min),
+              text_if(!checkpoints.empty(), checkpoints.max),
+              text_if(trimming.horizon > kLowest, trimming.horizon),
+              Int64GetDatum(trimming.rewinds), Int64GetDatum(reader.view().size()),
+              Int64GetDatum(reader.view().bytes()), Int64GetDatum(disk_bytes(table.backing)),
               BoolGetDatum(due || is_merge_requested(table.relid))});
 }
 
 void add_segments(const TableReader& reader, ResultRows& result) {
   for (const View::Member& member : reader.view()) {
-    const Descriptor& segment = member.segment->descriptor();
+    const Descriptor& segment = member.descriptor();
     result.add({Int64GetDatum(segment.number()), Int64GetDatum(segment.first_write),
                 Int64GetDatum(segment.last_write), Int64GetDatum(segment.rows),
                 Int64GetDatum(segment.keys),
                 checkpoint_text(reader, segment.window.checkpoints.min),
                 checkpoint_text(reader, segment.window.checkpoints.max),
                 Int64GetDatum(segment.blocks), Int64GetDatum(segment.bytes())});
+  }
+}
+
+Datum array_of(std::vector<Datum> elements, Oid type, int size, bool by_value) {
+  return call([&] {
+    return PointerGetDatum(construct_array(elements.data(), static_cast<int>(elements.size()), type,
+                                           size, by_value, TYPALIGN_INT));
+  });
+}
+
+void add_overlay(const TableReader& reader, const Descriptor& target, const Descriptor& overlay,
+                 ResultRows& result) {
+  const Definition& definition = reader.definition();
+  std::vector<Datum> fields;
+  std::vector<Datum> names;
+  int64_t rows = 0;
+  int64_t deleted = 0;
+  for (const auto& [column, count] : overlay.overlay.fields) {
+    if (column.id == kDeletionField.id) {
+      deleted = count;
+    } else if (column.id != kFlagsField.id) {
+      const ColumnSpec* live = find_field(definition.layout, column.id);
+      fields.push_back(Int32GetDatum(live != nullptr ? column.id : kTombstonedField));
+      if (live != nullptr) {
+        const AttrNumber attnum = definition.values[live - definition.layout.columns.data()].attnum;
+        names.push_back(
+            text_datum(call([&] { return get_attname(reader.table().relid, attnum, false); })));
+        rows = std::max(rows, count);
+      }
+    }
+  }
+  result.add({Int64GetDatum(target.number()), Int64GetDatum(overlay.last_write),
+              array_of(fields, INT4OID, sizeof(int32), true), array_of(names, TEXTOID, -1, false),
+              Int64GetDatum(rows), Int64GetDatum(deleted), Int64GetDatum(overlay.bytes())});
+}
+
+void add_overlays(const TableReader& reader, ResultRows& result) {
+  for (const View::Member& member : reader.view()) {
+    for (const auto& overlay : member.overlays ? member.overlays->overlays() : Overlays()) {
+      if (has_live_field(overlay->descriptor(), reader.definition().layout)) {
+        add_overlay(reader, member.descriptor(), overlay->descriptor(), result);
+      }
+    }
   }
 }
 
@@ -90,6 +136,13 @@ ASOF_SQL_FUNCTION(asof_table_segments) {
   asof::pg::ResultRows result(fcinfo);
   asof::pg::inspect(PG_GETARG_OID(0),
                     [&](TableReader& reader) { asof::pg::add_segments(reader, result); });
+  return 0;
+}
+
+ASOF_SQL_FUNCTION(asof_table_overlays) {
+  asof::pg::ResultRows result(fcinfo);
+  asof::pg::inspect(PG_GETARG_OID(0),
+                    [&](TableReader& reader) { asof::pg::add_overlays(reader, result); });
   return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
 #include "pg/storage/merger.h"
+#include "pg/storage/retention.h"
 
 extern "C" {
 #include "tcop/utility.h"
@@ -16,20 +17,32 @@ void compact(Relation relation) {
   const TableContext context(RelationGetRelid(relation));
   const std::shared_ptr<Table> table = open_table(relation);
   HeapPageStore store(*table, RowExclusiveLock);
-  Merger(*table, store).compact();
+  const auto prune_if_due = [&] {
+    const std::optional<int64_t> horizon =
+        due_horizon(*table, *read_log(*table, present_snapshot(), LogPurpose::kPeek));
+    if (horizon) {
+      prune(*table, store, *horizon);
+    }
+    return horizon.has_value();
+  };
+  // Folding deletions in may show that more is due.
+  prune_if_due();
+  do {
+    Merger(*table, store).compact();
+  } while (prune_if_due());
   store.close();
 }
 
 // Pages that the log does not account for are the only trace of a lost record.
-void report_orphans(const Table& table, const View& view, ResultRows& result) {
+void report_orphans(const Table& table, std::span<const std::shared_ptr<Segment>> segments,
+                    ResultRows& result) {
   BackingHeap blocks(table.backing.blocks, AccessShareLock);
   BackingScan scan(blocks, GetActiveSnapshot());
   scan.seek({0, kHighest});
   while (const std::optional<BackingRow> row = scan.next()) {
     const int64_t id = row->id;
-    if (std::ranges::none_of(view, [&](const View::Member& member) {
-          return member.segment->descriptor().id == id;
-        })) {
+    if (std::ranges::none_of(segments,
+                             [&](const auto& segment) { return segment->descriptor().id == id; })) {
       result.add({Int64GetDatum(id),
                   text_datum("segment " + std::to_string(id) + " has pages but no log record")});
     }
@@ -55,14 +68,16 @@ void verify(Relation relation, ResultRows& result) {
   }
   HeapPageStore store(table, AccessShareLock);
   store.read_strictly(GetActiveSnapshot());
-  for (const View::Member& member : log->view) {
-    const Descriptor& segment = member.segment->descriptor();
-    for (const std::string& problem : verify_segment(segment, store)) {
-      result.add({Int64GetDatum(segment.number()), text_datum(problem)});
+  std::vector<std::shared_ptr<Segment>> segments;
+  std::ranges::transform(log->view, std::back_inserter(segments), &View::Member::segment);
+  std::ranges::copy(log->overlays, std::back_inserter(segments));
+  for (const std::shared_ptr<Segment>& segment : segments) {
+    for (const std::string& problem : verify_segment(segment->descriptor(), store)) {
+      result.add({Int64GetDatum(segment->descriptor().number()), text_datum(problem)});
     }
   }
   store.close();
-  report_orphans(table, log->view, result);
+  report_orphans(table, segments, result);
 }
 
 }  // namespace

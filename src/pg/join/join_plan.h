@@ -15,8 +15,8 @@ inline bool enable_batch_join = true;
 
 void install_batch_join();
 
-// A CustomScan's custom_private. Its custom_exprs are two lists: the conditions' operands, and the
-// other clauses that a match must pass.
+// A CustomScan's custom_private. Its custom_exprs are three lists: the conditions' operands, the
+// other clauses that a match must pass, and the horizon checks.
 struct JoinPlan {
   Oid relid;
   JoinType type;

@@ -1,3 +1,4 @@
+#include "pg/fdw/horizon_checks.h"
 #include "pg/fdw/planning.h"
 #include "pg/join/join_plan.h"
 #include "pg/schema/lists.h"
@@ -128,13 +129,14 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List*
   std::ranges::sort(plan.lookup.columns);
 
   List* encoded = plan.encode();
+  List* checks = horizon_checks_of(planning_of(choice.inner).table->definition, root, choice.inner);
   return call([&] {
     CustomScan* scan = makeNode(CustomScan);
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = choice.result_filter;
     scan->flags = path->flags;
     scan->custom_plans = outer_plans;
-    scan->custom_exprs = list_make2(operands, choice.match_filter);
+    scan->custom_exprs = list_make3(operands, choice.match_filter, checks);
     scan->custom_private = encoded;
     scan->custom_scan_tlist = scanned;
     scan->methods = &kJoinScanMethods;

@@ -32,6 +32,8 @@ JoinState::JoinState(CustomScanState* node)
       plan_(JoinPlan::decode(plan_of(node).custom_private)),
       relation_(call([&] { return table_open(plan_.relid, NoLock); })),
       reader_(relation_, node->ss.ps.state->es_snapshot),
+      horizon_checks_(reader_, &node->ss.ps, static_cast<List*>(lthird(plan_of(node).custom_exprs)),
+                      0),
       operands_(call([&] {
         return ExecInitExprList(static_cast<List*>(linitial(plan_of(node).custom_exprs)),
                                 &node->ss.ps);
@@ -98,6 +100,7 @@ size_t JoinState::add_request() {
 }
 
 bool JoinState::read_outer_rows() {
+  horizon_checks_.finish();
   buffered_ = joined_ = answered_ = 0;
   requests_.clear();
   key_bytes_.reset();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/history/floors.h"
+#include "pg/fdw/horizon_checks.h"
 #include "pg/join/join_plan.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
@@ -37,6 +38,7 @@ class JoinState {
   const JoinPlan plan_;
   Relation relation_;
   TableReader reader_;
+  HorizonChecks horizon_checks_;
   List* operands_;  // ExprStates
   ExprState* match_filter_;
   RowBatch matches_;

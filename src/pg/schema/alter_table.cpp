@@ -7,12 +7,17 @@
 #include "pg/schema/commands.h"
 #include "pg/schema/definition.h"
 #include "pg/schema/lists.h"
+#include "pg/storage/added_column.h"
 
 extern "C" {
 #include "access/relation.h"
+#include "catalog/heap.h"
 #include "commands/tablecmds.h"
-#include "utils/builtins.h"
-#include "utils/typcache.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/lsyscache.h"
 }
 
 namespace asof::pg {
@@ -28,6 +33,9 @@ struct Alteration {
           break;
         case AT_DropColumn:
           dropped.emplace_back(command->name);
+          break;
+        case AT_ColumnDefault:
+          new_defaults.emplace_back(command->name);
           break;
         case AT_AlterColumnType:
           retyped.emplace_back(command->name);
@@ -51,6 +59,7 @@ struct Alteration {
   std::vector<const ColumnDef*> added;
   std::vector<std::string> dropped;
   std::vector<std::string> retyped;
+  std::vector<std::string> new_defaults;
   std::vector<const AlterTableCmd*> option_changes;
   bool changes_owner = false;
 };
@@ -67,15 +76,14 @@ std::vector<Oid> affected_relations(Oid relid, const AlterTableStmt& statement,
              : std::vector{relid};
 }
 
-void refuse_if_rows_stored(Oid relid, const std::string& action,
-                           const char* hint =
-                               "Create a new history table and copy the rows with INSERT ... "
-                               "SELECT, or TRUNCATE this one first.") {
+void refuse_if_rows_stored(Oid relid, const std::string& action) {
   if (has_stored_rows(relid)) {
     throw SqlError(ERRCODE_FEATURE_NOT_SUPPORTED, "cannot " + action + " while history table " +
                                                       pg::quoted(relation_name(relid)) +
                                                       " has rows")
-        .hint(hint)
+        .hint(
+            "Create a new history table and copy the rows with INSERT ... SELECT, or TRUNCATE this "
+            "one first.")
         .table(relid);
   }
 }
@@ -113,44 +121,50 @@ void check_column_changes(Oid relid, const Alteration& alteration) {
   }
 }
 
-// Whether a plain table's old rows would hold something other than NULL in the new column, or be
-// refused for holding NULL.
-bool needs_a_value(Oid relid, const Column& column) {
-  return call([&] {
-    Relation table = relation_open(relid, NoLock);
-    const FormData_pg_attribute& added = *TupleDescAttr(RelationGetDescr(table), column.attnum - 1);
-    const bool needed = added.atthasdef || added.attidentity != '\0' || added.attnotnull ||
-                        get_typdefault(column.type) != nullptr;
-    relation_close(table, NoLock);
-    return needed;
-  });
+// As ADD COLUMN gave it, before SET DEFAULT in the same statement replaced it; or null.
+Node* raw_default_of(const Alteration& alteration, const std::string& name) {
+  for (const ColumnDef* added : alteration.added) {
+    for (const Constraint* constraint : pointers_in<Constraint>(added->constraints)) {
+      if (added->colname == name && constraint->contype == CONSTR_DEFAULT) {
+        return constraint->raw_expr;
+      }
+    }
+  }
+  return nullptr;
 }
 
-void check_added_column(Oid relid, const Column& column) {
-  if (column.role == Role::kValid) {
-    return;
-  }
-  if (column.role != Role::kNone) {
-    refuse_if_rows_stored(relid,
-                          "add " + role_name(column.role) + " column " + pg::quoted(column.name));
-  }
-  if (needs_a_value(relid, column)) {
-    refuse_if_rows_stored(relid,
-                          "add column " + pg::quoted(column.name) + " with a default or NOT NULL",
-                          "Stored rows read a new column as NULL. Add it without, then use ALTER "
-                          "COLUMN ... SET DEFAULT for later rows.");
-  }
-  if (call([&] { return DomainHasConstraints(column.type); }) && has_stored_rows(relid)) {
-    call([&] { domain_check(0, true, column.type, nullptr, nullptr); });
-  }
+// What a plain table's rows would get in the new column.
+Expr* value_for_stored_rows(Relation table, const Alteration& alteration, const Column& column) {
+  const bool replaced = contains(alteration.new_defaults, column.name);
+  Node* raw = raw_default_of(alteration, column.name);
+  const int32 typmod = TupleDescAttr(RelationGetDescr(table), column.attnum - 1)->atttypmod;
+  return call([&] {
+    Node* value = !replaced        ? build_column_default(table, column.attnum)
+                  : raw != nullptr ? cookDefault(make_parsestate(nullptr),
+                                                 static_cast<Node*>(copyObjectImpl(raw)),
+                                                 column.type, typmod, column.name.c_str(), '\0')
+                                   : get_typdefault(column.type);
+    // A domain may refuse NULL.
+    value = value != nullptr ? value
+                             : reinterpret_cast<Node*>(
+                                   makeNullConst(getBaseType(column.type), -1, column.collation));
+    return reinterpret_cast<Expr*>(coerce_to_target_type(nullptr, value, exprType(value),
+                                                         column.type, typmod, COERCION_ASSIGNMENT,
+                                                         COERCE_IMPLICIT_CAST, -1));
+  });
 }
 
 void finish_alteration(Oid relid, const Alteration& alteration) {
   const std::vector<Column> columns = columns_of(relid);
   check_roles(relid, columns);
+  std::vector<Column> added;
   for (const Column& column : columns) {
-    if (column.id == 0 && !alteration.added.empty()) {
-      check_added_column(relid, column);
+    if (column.id == 0 && !alteration.added.empty() && column.role != Role::kValid) {
+      if (column.role != Role::kNone) {
+        refuse_if_rows_stored(
+            relid, "add " + role_name(column.role) + " column " + pg::quoted(column.name));
+      }
+      added.push_back(column);
     }
     if (contains(alteration.retyped, column.name)) {
       reset_shape(relid, column);
@@ -163,6 +177,13 @@ void finish_alteration(Oid relid, const Alteration& alteration) {
   if (alteration.changes_owner) {
     follow_owner(relid);
     adopt_backing(relid);
+  }
+  if (!added.empty() && has_stored_rows(relid)) {
+    Relation table = call([&] { return relation_open(relid, NoLock); });
+    for (const Column& column : added) {
+      fill_added_column(table, column.attnum, value_for_stored_rows(table, alteration, column));
+    }
+    call([&] { relation_close(table, NoLock); });
   }
 }
 

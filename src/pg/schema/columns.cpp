@@ -3,6 +3,7 @@
 #include <array>
 
 #include "pg/schema/catalog.h"
+#include "pg/schema/retain.h"
 #include "pg/types/key_codec.h"
 
 extern "C" {
@@ -138,6 +139,9 @@ void check_roles(Oid relid, const std::vector<Column>& columns) {
 
   const Column* checkpoint = find_role(columns, Role::kCheckpoint);
   const Column* valid = find_role(columns, Role::kValid);
+  if (checkpoint) {
+    retain_of(relid, describe_type(checkpoint->type).oid);
+  }
   if (checkpoint && valid) {
     const Oid range = ScalarCodec(describe_type(checkpoint->type).oid).range_type();
     require_type(valid->type == range, relid, *valid,

@@ -36,7 +36,8 @@ std::vector<Column> columns_of(Oid relid);
 // The first column with the role, or null.
 const Column* find_role(const std::vector<Column>& columns, Role role);
 
-// Refuses roles that are repeated, exclude each other, or are on columns of the wrong type.
+// Refuses roles that are repeated, exclude each other, or are on columns of the wrong type, and a
+// `retain` that does not suit the checkpoint.
 void check_roles(Oid relid, const std::vector<Column>& columns);
 // Refuses a table without a key or a checkpoint, which ALTER allows on the way to other roles.
 void require_complete_roles(Oid relid, const std::vector<Column>& columns);

@@ -2,6 +2,8 @@
 
 #include "pg/schema/catalog.h"
 #include "pg/schema/columns.h"
+#include "pg/schema/fill.h"
+#include "pg/schema/retain.h"
 
 namespace asof::pg {
 namespace {
@@ -27,7 +29,7 @@ AttrNumber attnum_of(const std::vector<Column>& columns, Role role) {
   return column ? column->attnum : AttrNumber{InvalidAttrNumber};
 }
 
-void add_column(Definition& definition, const Column& column) {
+void add_column(Definition& definition, Fills& fills, const Column& column) {
   const TypeInfo type = describe_type(column.type);
   const Shape shape = Shape::parse(column.options.get(option::kShape));
   ValueCodec codec(column.type, shape);
@@ -62,6 +64,10 @@ void add_column(Definition& definition, const Column& column) {
   }
   definition.layout.columns.push_back({column.id, codec.kind(), codec.signature()});
   definition.values.push_back({column.attnum, std::move(codec)});
+  if (std::optional<std::string> fill =
+          parse_fill(definition.layout.columns.back(), column.options.get(option::kFill))) {
+    fills.emplace(column.id, std::move(*fill));
+  }
 }
 
 }  // namespace
@@ -80,9 +86,12 @@ Definition read_definition(Relation table) {
   definition.tombstone_if_null_column = attnum_of(columns, Role::kTombstoneIfNull);
   definition.restored_column = attnum_of(columns, Role::kRestored);
   definition.valid_column = attnum_of(columns, Role::kValid);
+  Fills fills;
   for (const Column& column : columns) {
-    add_column(definition, column);
+    add_column(definition, fills, column);
   }
+  definition.layout.fills = fills.empty() ? nullptr : std::make_shared<Fills>(std::move(fills));
+  definition.retain = retain_of(relid, definition.checkpoint.type());
   definition.replace_duplicates = Options::of_table(relid).get(option::kOnDuplicate) == "replace";
   return definition;
 }

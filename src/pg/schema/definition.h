@@ -34,6 +34,7 @@ struct Definition {
   Layout layout;
 
   bool replace_duplicates = false;
+  int64_t retain = 0;  // see retain.h
 };
 
 bool is_history_table(Oid relid);

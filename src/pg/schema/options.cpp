@@ -98,7 +98,7 @@ uint32_t parse_id(std::string_view text) {
 
 void refuse_if_internal(std::string_view name) {
   if (name == option::kStorage || name == option::kLastId || name == option::kId ||
-      name == option::kShape) {
+      name == option::kShape || name == option::kFill) {
     throw SqlError(ERRCODE_FDW_INVALID_OPTION_NAME,
                    "option " + pg::quoted(name) + " is maintained by asof_fdw")
         .hint("Leave it out. Only the restore of a dump supplies it.");

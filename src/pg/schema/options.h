@@ -15,6 +15,7 @@ namespace asof::pg {
 namespace option {
 
 constexpr std::string_view kOnDuplicate = "on_duplicate";
+constexpr std::string_view kRetain = "retain";
 constexpr std::string_view kRole = "role";
 
 // asof_fdw maintains these. They are options so that pg_dump carries them.
@@ -22,6 +23,7 @@ constexpr std::string_view kStorage = "storage";  // how the backing tables' nam
 constexpr std::string_view kLastId = "last_id";   // the highest column id ever given
 constexpr std::string_view kId = "id";            // what segments call the column
 constexpr std::string_view kShape = "shape";      // see types/shape.h
+constexpr std::string_view kFill = "fill";        // see fill.h
 
 }  // namespace option
 

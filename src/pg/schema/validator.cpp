@@ -1,6 +1,7 @@
 // Checks each option by itself. What depends on other columns is left to the event triggers.
 #include "pg/schema/backing_names.h"
 #include "pg/schema/columns.h"
+#include "pg/schema/fill.h"
 #include "pg/types/shape.h"
 
 extern "C" {
@@ -32,8 +33,8 @@ void check_table_option(std::string_view name, std::string_view value) {
     require_value(!value.empty() && value.size() <= kMaxStorageNameSize, name, value, kLeaveOut);
   } else if (name == option::kLastId) {
     require_value(parse_id(value) != 0, name, value, kLeaveOut);
-  } else {
-    throw unknown_option(name, "A history table takes the option on_duplicate.");
+  } else if (name != option::kRetain) {
+    throw unknown_option(name, "A history table takes the options on_duplicate and retain.");
   }
 }
 
@@ -44,6 +45,8 @@ void check_column_option(std::string_view name, std::string_view value) {
     require_value(parse_id(value) != 0, name, value, kLeaveOut);
   } else if (name == option::kShape) {
     Shape::parse(value);
+  } else if (name == option::kFill) {
+    require_right_to_fill();
   } else {
     throw unknown_option(name, "A history table's column takes the option role.");
   }

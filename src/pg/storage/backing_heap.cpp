@@ -117,6 +117,10 @@ int64_t BackingHeap::remove(int64_t id) {
   return bytes;
 }
 
+void BackingHeap::remove(ItemPointerData tid) {
+  call([&, table = heap()] { simple_heap_delete(table, &tid); });
+}
+
 BackingScan::BackingScan(BackingHeap& table, Snapshot snapshot) {
   Relation heap = table.heap();
   Relation index = table.index();

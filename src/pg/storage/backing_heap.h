@@ -38,6 +38,7 @@ class BackingHeap {
   ItemPointerData insert(const BackingRow& row, CommandId command);
   // Deletes the rows of earlier commands with this id, and returns the size of their data.
   int64_t remove(int64_t id);
+  void remove(ItemPointerData tid);
 
  private:
   BackingTable table_;

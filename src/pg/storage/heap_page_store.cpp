@@ -1,7 +1,6 @@
 #include "pg/storage/heap_page_store.h"
 
-#include "pg/storage/locks.h"
-#include "pg/storage/log_writer.h"
+#include "pg/storage/counter.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -9,7 +8,6 @@ extern "C" {
 #include "pgstat.h"
 #include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
-#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 }
 
@@ -46,11 +44,7 @@ std::optional<BackingRow> row_at(Buffer buffer, uint32_t slot) {
 uint64_t random_nonce() { return pg_prng_uint64(&pg_global_prng_state); }
 
 int64_t HeapPageStore::new_segment_id() {
-  call([&] { LockRelationOid(table_.backing.sequence, RowExclusiveLock); });
-  const TableLock lock = TableLock::sequence(table_.relid);
-  lock.acquire();
-  last_segment_id_ = draw_number(table_);
-  lock.release();
+  last_segment_id_ = draw_segment_id(table_);
   return last_segment_id_;
 }
 
@@ -132,6 +126,14 @@ PageStore::Pinned HeapPageStore::pin(int64_t segment, uint32_t page, PageHint& h
                                            std::to_string(segment) + " is missing");
   }
   return *pinned;
+}
+
+int64_t HeapPageStore::remove_others(const Overlays& all, const Overlays& kept) {
+  int64_t bytes = 0;
+  for (const std::shared_ptr<Segment>& overlay : all) {
+    bytes += find_overlay(kept, overlay->descriptor().nonce) ? 0 : remove(overlay->descriptor().id);
+  }
+  return bytes;
 }
 
 void HeapPageStore::unpin(int pin) {

@@ -29,6 +29,8 @@ class HeapPageStore : public PageStore {
   void read_strictly(Snapshot snapshot) { strict_snapshot_ = snapshot; }
   // Deletes the pages that earlier commands wrote for a segment, and returns the bytes freed.
   int64_t remove(int64_t segment) { return segment == 0 ? 0 : blocks_.remove(segment); }
+  // The same for those of `all` that are not among `kept`.
+  int64_t remove_others(const Overlays& all, const Overlays& kept);
   // The last result of new_segment_id(), or 0.
   int64_t last_segment_id() const { return last_segment_id_; }
 

@@ -1,6 +1,6 @@
 #include "pg/storage/log_reader.h"
 
-#include "core/history/log_record.h"
+#include "pg/storage/merger.h"
 #include "pg/workers/requests.h"
 
 extern "C" {
@@ -91,15 +91,17 @@ class LogReader {
         scan_(log_, SnapshotAny) {}
 
   std::shared_ptr<const LogState> read() {
-    writes_.reserve(kMaxMergeInputs);
+    records_.reserve(kMaxMergeInputs);
     try {
       if (purpose_ == LogPurpose::kQuery) {
         call([heap = log_.heap(), this] { PredicateLockRelation(heap, snapshot_); });
       }
       read_manifest();
-      std::for_each(state_->manifest->open.rbegin(), state_->manifest->open.rend(),
-                    [&](Interval open) { read_writes(open); });
-      assemble();
+      if (purpose_ != LogPurpose::kManifest) {
+        std::for_each(state_->manifest->open.rbegin(), state_->manifest->open.rend(),
+                      [&](Interval open) { read_records(open); });
+      }
+      state_->assemble(std::move(records_), table_.definition.layout, previous_.get());
     } catch (const Error&) {
       close();  // asof.verify goes on after damage
       throw;
@@ -180,6 +182,17 @@ class LogReader {
     return std::make_shared<Segment>(Descriptor::decode(descriptor), table_.definition.layout);
   }
 
+  Overlays load_overlays(const std::vector<Bytes>& descriptors) const {
+    Overlays overlays;
+    for (const Bytes descriptor : descriptors) {
+      std::shared_ptr<Segment> known =
+          previous_ ? find_overlay(previous_->overlays, Descriptor::summary_of(descriptor).nonce)
+                    : nullptr;
+      overlays.push_back(known ? std::move(known) : open_overlay(Descriptor::decode(descriptor)));
+    }
+    return overlays;
+  }
+
   std::shared_ptr<const LoadedManifest> load_manifest(const BackingRow& row) {
     const uint64_t nonce = RecordHeader::of(row.data).nonce;
     require_sound(row.id < 0 && row.id > kLowest + 1, "a manifest's number is out of range");
@@ -189,8 +202,8 @@ class LogReader {
     }
     const std::string record = whole_record(row);
     const Manifest stored = decode_manifest(record);
-    auto manifest = std::make_shared<LoadedManifest>(
-        LoadedManifest{-row.id, nonce, stored.open, {}, stored.rewinds});
+    auto manifest = std::make_shared<LoadedManifest>(LoadedManifest{
+        -row.id, nonce, stored.open, {}, load_overlays(stored.overlays), stored.trimming});
     for (const auto& [descriptor, cut] : stored.segments) {
       const SegmentSummary summary = Descriptor::summary_of(descriptor);
       const std::shared_ptr<Segment> known = known_segment(summary.last_write, summary.nonce);
@@ -205,6 +218,7 @@ class LogReader {
       const Standing standing = standing_of_row(scan_);
       if (standing.is_visible()) {
         state_->manifest = load_manifest(*row);
+        state_->has_own_records |= standing.kind == Standing::kOwn;
         return true;
       }
       state_->has_newer_manifest |= standing.kind == Standing::kInFlight;
@@ -222,21 +236,24 @@ class LogReader {
     }
   }
 
-  // Null for a rewind.
-  std::shared_ptr<Segment> segment_of(const BackingRow& row) {
-    if (RecordHeader::of(row.data).kind == RecordKind::kRewind) {
-      return nullptr;
+  void load_record(const BackingRow& row, LogState::Entry& entry) {
+    const RecordHeader header = RecordHeader::of(row.data);
+    if (header.kind == RecordKind::kChange) {
+      const std::string record = whole_record(row);
+      const Change change = decode_change(record);
+      entry.change = std::make_shared<LoadedChange>(
+          LoadedChange{change.trimming, change.cut, load_overlays(change.overlays)});
+      return;
     }
-    std::shared_ptr<Segment> segment = known_segment(row.id, RecordHeader::of(row.data).nonce);
-    if (!segment) {
-      segment = new_segment(decode_write(whole_record(row)));
-      require_sound(segment->descriptor().last_write == row.id && row.id < kHighest,
+    entry.segment = known_segment(row.id, header.nonce);
+    if (!entry.segment) {
+      entry.segment = new_segment(decode_write(whole_record(row)));
+      require_sound(entry.segment->descriptor().last_write == row.id && row.id < kHighest,
                     "a write is not under its number");
     }
-    return segment;
   }
 
-  // Returns whether the write is listed.
+  // Returns whether the record is listed.
   bool add_in_flight(const BackingRow& row, const Standing& standing, bool adjoins_next) {
     // For uniqueness all count: a compaction may have moved its rows to an unseen manifest.
     if (purpose_ == LogPurpose::kMerge
@@ -244,17 +261,23 @@ class LogReader {
             : purpose_ != LogPurpose::kUniqueness && standing.deleter == standing.writer) {
       return false;
     }
-    std::shared_ptr<Segment> segment;
+    LogState::Entry entry{.sequence = row.id,
+                          .status = LogState::Status::kInFlight,
+                          .writer = standing.writer,
+                          .adjoins_next = adjoins_next};
     try {
-      segment = purpose_ == LogPurpose::kUniqueness ? segment_of(row) : nullptr;
+      if (purpose_ == LogPurpose::kUniqueness ||
+          (purpose_ == LogPurpose::kMerge &&
+           RecordHeader::of(row.data).kind == RecordKind::kChange)) {
+        load_record(row, entry);
+      }
     } catch (const Error&) {
       if (!has_aborted(standing.writer)) {
         throw;
       }
       return false;
     }
-    writes_.push_back(
-        {row.id, LogState::Status::kInFlight, std::move(segment), standing.writer, adjoins_next});
+    records_.push_back(std::move(entry));
     return true;
   }
 
@@ -265,8 +288,8 @@ class LogReader {
 
   Visited visit(BackingScan::Indexed indexed, bool adjoins_next) {
     if (const LogState::Entry* known = known_visible(indexed)) {
-      writes_.push_back(*known);
-      writes_.back().cut = known->is_rewind() ? known->cut : kHighest;
+      records_.push_back(*known);
+      records_.back().cut = kHighest;
       return {false, known->replaces_from};
     }
     const std::optional<BackingRow> row = scan_.fetch();
@@ -281,18 +304,20 @@ class LogReader {
     if (standing.kind == Standing::kInFlight) {
       return {add_in_flight(*row, standing, adjoins_next), replaces_from};
     }
-    writes_.push_back(
-        {row->id,
-         standing.kind == Standing::kOwn ? LogState::Status::kOwn : LogState::Status::kCommitted,
-         segment_of(*row), standing.writer, false, indexed.tid, replaces_from});
-    if (writes_.back().is_rewind()) {
-      writes_.back().cut = decode_rewind(row->data);
-    }
+    const bool own = standing.kind == Standing::kOwn;
+    state_->has_own_records |= own;
+    records_.push_back({.sequence = row->id,
+                        .status = own ? LogState::Status::kOwn : LogState::Status::kCommitted,
+                        .writer = standing.writer,
+                        .tid = indexed.tid,
+                        .is_one_row = row->data.size() == RecordHeader::of(row->data).size,
+                        .replaces_from = replaces_from});
+    load_record(*row, records_.back());
     return {false, replaces_from};
   }
 
   // Newest first, so that a write is met before those that it replaced.
-  void read_writes(Interval open) {
+  void read_records(Interval open) {
     scan_.seek(open, {0, 0});
     Visited last;
     while (const std::optional<BackingScan::Indexed> row =
@@ -312,43 +337,6 @@ class LogReader {
     }
   }
 
-  void apply_rewinds() {
-    state_->rewinds = state_->manifest->rewinds;
-    int64_t cut = kHighest;
-    for (auto entry = state_->entries.rbegin(); entry != state_->entries.rend(); ++entry) {
-      if (entry->is_rewind()) {
-        cut = std::min(cut, entry->cut);
-        ++state_->rewinds;
-      } else {
-        entry->cut = std::min(cut, entry->cut);
-      }
-    }
-  }
-
-  void assemble() {
-    std::vector<LogState::Entry>& entries = state_->entries;
-    entries.reserve(state_->manifest->segments.size() + writes_.size());
-    for (const auto& [segment, cut] : state_->manifest->segments) {
-      const int64_t sequence = segment->descriptor().last_write;
-      for (; !writes_.empty() && writes_.back().sequence < sequence; writes_.pop_back()) {
-        entries.push_back(std::move(writes_.back()));
-      }
-      entries.push_back({.sequence = sequence,
-                         .status = LogState::Status::kInManifest,
-                         .segment = segment,
-                         .cut = cut});
-    }
-    std::move(writes_.rbegin(), writes_.rend(), std::back_inserter(entries));
-    apply_rewinds();
-    state_->view.reserve(entries.size());
-    for (const LogState::Entry& entry : entries) {
-      if (entry.status != LogState::Status::kInFlight && !entry.is_rewind()) {
-        state_->view.add(entry.segment, entry.cut);
-      }
-    }
-    state_->next_sequence = std::max(state_->next_sequence, state_->manifest->open.back().min);
-  }
-
   const Table& table_;
   const std::shared_ptr<const LogState> previous_;
   Snapshot snapshot_;
@@ -356,7 +344,7 @@ class LogReader {
   BackingHeap log_;
   BackingScan scan_;
   std::shared_ptr<LogState> state_ = std::make_shared<LogState>();
-  std::vector<LogState::Entry> writes_;  // newest first
+  std::vector<LogState::Entry> records_;  // newest first
 };
 
 // Equal for snapshots that see the same rows of a log.
@@ -378,7 +366,21 @@ void name_snapshot(Snapshot snapshot, LogPurpose purpose, std::string& name) {
 
 std::shared_ptr<const LogState> read_log(Table& table, Snapshot snapshot, LogPurpose purpose) {
   table.last_snapshot.clear();
-  return table.last_read = LogReader(table, snapshot, purpose).read();
+  table.last_read = LogReader(table, snapshot, purpose).read();
+  table.last_read_is_current = true;
+  return table.last_read;
+}
+
+std::shared_ptr<const LogState> read_settled_log(Table& table, RecentRecords recent) {
+  const auto has_all_up_to = [&](int64_t sequence) {
+    return table.last_read_is_current && !table.last_read->has_own_records &&
+           sequence < table.last_read->manifest->open.front().min;
+  };
+  // Among small writes a newer manifest soon comes, and is much less to read than they are.
+  if (has_all_up_to(recent.last_large) && !has_all_up_to(recent.last_alike)) {
+    read_log(table, present_snapshot(), LogPurpose::kManifest);
+  }
+  return has_all_up_to(recent.last_alike) ? table.last_read : nullptr;
 }
 
 std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
@@ -386,7 +388,7 @@ std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
   static std::string name;
   name_snapshot(snapshot, purpose, name);
   if (name != table.last_snapshot) {
-    if (read_log(table, snapshot, purpose)->is_merge_due()) {
+    if (is_upkeep_due(table, *read_log(table, snapshot, purpose))) {
       request_merge(table.relid);
     }
     table.last_snapshot = name;

@@ -1,47 +1,28 @@
 #include "pg/storage/log_writer.h"
 
-#include "core/history/log_record.h"
+#include "pg/storage/heap_page_store.h"
+#include "pg/storage/locks.h"
 #include "pg/storage/log_reader.h"
 
 extern "C" {
 #include "access/xact.h"
-#include "catalog/pg_authid_d.h"
-#include "storage/lmgr.h"
-#include "utils/fmgrprotos.h"
 }
 
 namespace asof::pg {
 
-// By setval(), because nextval() would change what lastval() tells the user's session.
-int64_t draw_number(const Table& table) {
-  // Logical replication copies a table's storage without its sequence.
-  const int64_t at_least = table.last_read ? table.last_read->next_sequence : 1;
-  return call([&] {
-    Oid user = InvalidOid;
-    int security = 0;
-    GetUserIdAndSecContext(&user, &security);
-    SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
+CommandId writing_command() {
+  return call([] { return GetCurrentCommandId(true); });
+}
 
-    const Datum sequence = ObjectIdGetDatum(table.backing.sequence);
-    LOCAL_FCINFO(last, 1);
-    InitFunctionCallInfoData(*last, nullptr, 1, InvalidOid, nullptr, nullptr);
-    last->args[0] = {sequence, false};
-    const int64_t previous = DatumGetInt64(pg_sequence_last_value(last));
-    const int64_t number = std::max(last->isnull ? 1 : previous + 1, at_least);
-    DirectFunctionCall2(setval_oid, sequence, Int64GetDatum(number));
-
-    SetUserIdAndSecContext(user, security);
-    return number;
-  });
+void next_command() {
+  writing_command();
+  call([] { CommandCounterIncrement(); });
 }
 
 void LogWriter::prepare() {
   log_.heap();
   log_.index();
-  call([&] {
-    LockRelationOid(table_.backing.sequence, RowExclusiveLock);
-    GetCurrentTransactionId();
-  });
+  call([] { GetCurrentTransactionId(); });
 }
 
 void LogWriter::add_record(int64_t id, Bytes record, CommandId command) {
@@ -53,33 +34,64 @@ void LogWriter::add_record(int64_t id, Bytes record, CommandId command) {
   }
 }
 
-void LogWriter::add_write(Descriptor& segment, CommandId command, int64_t replaces_from) {
-  segment.last_write = draw_number(table_);
-  if (segment.first_write == 0) {
-    segment.first_write = segment.last_write;
-  }
-  add_record(segment.last_write, encode_write(segment, replaces_from), command);
+template <class Encode>
+DrawnSequence LogWriter::append(const Footprint& footprint, CommandId command, Encode encode) {
+  prepare();
+  const TableLock lock = TableLock::appending(table_.relid);
+  lock.acquire();
+  const DrawnSequence drawn = draw_sequence(table_, footprint);
+  add_record(drawn.number, encode(drawn.number), command);
+  lock.release();
+  return drawn;
 }
 
-void LogWriter::add_rewind(int64_t checkpoint) {
-  add_record(draw_number(table_), encode_rewind(checkpoint),
-             call([] { return GetCurrentCommandId(true); }));
+DrawnSequence LogWriter::add_write(Descriptor& segment, const Footprint& footprint,
+                                   CommandId command, int64_t replaces_from) {
+  return append(footprint, command, [&](int64_t sequence) {
+    segment.last_write = sequence;
+    segment.first_write = segment.first_write == 0 ? sequence : segment.first_write;
+    return encode_write(segment, replaces_from);
+  });
+}
+
+void LogWriter::add_change(NewChange change, CommandId command, int64_t replaces_from) {
+  append(Footprint::large(), command, [&](int64_t sequence) {
+    std::vector<std::string> descriptors;
+    for (Descriptor& overlay : change.overlays) {
+      if (overlay.last_write == 0) {
+        overlay.first_write = overlay.last_write = sequence;
+      }
+      descriptors.push_back(overlay.encode());
+    }
+    return encode_change({change.trimming, change.cut, {descriptors.begin(), descriptors.end()}},
+                         random_nonce(), replaces_from);
+  });
 }
 
 void LogWriter::add_manifest(const LoadedManifest& manifest) {
-  std::vector<std::string> descriptors;
-  descriptors.reserve(manifest.segments.size());
-  Manifest stored{manifest.open, {}, manifest.rewinds};
+  Arena descriptors;
+  Manifest stored{manifest.open, {}, {}, manifest.trimming};
   for (const auto& [segment, cut] : manifest.segments) {
-    stored.segments.push_back({descriptors.emplace_back(segment->descriptor().encode()), cut});
+    stored.segments.push_back({descriptors.copy(segment->descriptor().encode()), cut});
   }
-  add_record(-manifest.generation, encode_manifest(stored, manifest.nonce),
-             call([] { return GetCurrentCommandId(true); }));
+  for (const std::shared_ptr<Segment>& overlay : manifest.overlays) {
+    stored.overlays.push_back(descriptors.copy(overlay->descriptor().encode()));
+  }
+  add_record(-manifest.generation, encode_manifest(stored, manifest.nonce), writing_command());
 }
 
-int64_t LogWriter::remove_write(int64_t sequence) {
+int64_t LogWriter::remove_record(const LogState::Entry& entry) {
   forget_cached_logs();
-  return log_.remove(sequence);
+  if (!entry.is_one_row || !entry.segment) {
+    return log_.remove(entry.sequence);
+  }
+  log_.remove(entry.tid);
+  return entry.segment->descriptor().bytes() - entry.segment->descriptor().page_bytes;
+}
+
+int64_t LogWriter::remove_manifest(int64_t generation) {
+  forget_cached_logs();
+  return log_.remove(-generation);
 }
 
 }  // namespace asof::pg

@@ -1,13 +1,16 @@
 #pragma once
 
 #include "pg/storage/backing_heap.h"
-#include "pg/storage/table.h"
+#include "pg/storage/counter.h"
 
 namespace asof::pg {
 
-// A number above every one drawn before, for a write or a segment.
-// The caller holds TableLock::sequence().
-int64_t draw_number(const Table& table);
+// A Change, to be written.
+struct NewChange {
+  Trimming trimming;
+  int64_t cut = kHighest;
+  std::vector<Descriptor> overlays;
+};
 
 // Adds and removes the records of a table's log. The owner calls close().
 class LogWriter {
@@ -15,26 +18,33 @@ class LogWriter {
   explicit LogWriter(const Table& table)
       : table_(table), log_(table.backing.log, RowExclusiveLock) {}
 
-  // Opens what add_write() needs, so that it waits for nothing under TableLock::sequence().
+  // Opens what the next two need, so that they wait for nothing under TableLock::sequence().
   void prepare();
-  // Gives the segment its sequence number. The caller holds TableLock::sequence().
-  void add_write(Descriptor& segment, CommandId command, int64_t replaces_from = 0);
-  // The caller holds TableLock::sequence(), and no other transaction has a write in flight.
-  void add_rewind(int64_t checkpoint);
+  // Gives the segment its sequence number.
+  DrawnSequence add_write(Descriptor& segment, const Footprint& footprint, CommandId command,
+                          int64_t replaces_from = 0);
+  void add_change(NewChange change, CommandId command, int64_t replaces_from = 0);
   // The caller holds TableLock::manifest().
   void add_manifest(const LoadedManifest& manifest);
 
   // These return the bytes freed.
-  int64_t remove_write(int64_t sequence);
-  int64_t remove_manifest(int64_t generation) { return remove_write(-generation); }
+  int64_t remove_record(const LogState::Entry& entry);
+  int64_t remove_manifest(int64_t generation);
 
   void close() { log_.close(); }
 
  private:
+  template <class Encode>
+  DrawnSequence append(const Footprint& footprint, CommandId command, Encode encode);
   void add_record(int64_t id, Bytes record, CommandId command);
 
   const Table& table_;
   BackingHeap log_;
 };
+
+// The command that this transaction's next rows belong to.
+CommandId writing_command();
+// A command cannot delete what it wrote itself.
+void next_command();
 
 }  // namespace asof::pg

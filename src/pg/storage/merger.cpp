@@ -1,8 +1,9 @@
 #include "pg/storage/merger.h"
 
-#include "core/history/merge.h"
+#include "core/history/changes.h"
+#include "pg/storage/change_record.h"
 #include "pg/storage/locks.h"
-#include "pg/storage/log_writer.h"
+#include "pg/storage/retention.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -15,13 +16,10 @@ namespace {
 
 using Status = LogState::Status;
 
-// A command cannot delete what it wrote itself.
-void next_command() {
-  call([] {
-    GetCurrentCommandId(true);
-    CommandCounterIncrement();
-  });
-}
+using Clock = std::chrono::steady_clock;
+
+// A merge waits for a change in flight as long again as it took, and this much more.
+constexpr std::chrono::seconds kLeastPatience{1};
 
 // Under REPEATABLE READ, later commits must stay out of a manifest that this transaction will read.
 Snapshot transaction_snapshot() {
@@ -51,7 +49,23 @@ std::vector<Interval> open_intervals(const LogState& log) {
   return open;
 }
 
+bool has_untidy_overlays(const Table& table, const View::Member& member) {
+  return member.overlays && !table.unmergeable.contains(member.descriptor().nonce) &&
+         are_untidy(member.overlays->overlays(), table.definition.layout);
+}
+
+bool is_manifest_due(const Table& table, const LogState& log) {
+  return log.is_cluttered() || std::ranges::any_of(log.view, [&](const View::Member& member) {
+           return has_untidy_overlays(table, member);
+         });
+}
+
 }  // namespace
+
+bool is_upkeep_due(const Table& table, const LogState& log) {
+  return is_manifest_due(table, log) || plan_merge(log.merge_candidates()) ||
+         due_horizon(table, log);
+}
 
 std::shared_ptr<const LogState> Merger::read_log_for_merge(Snapshot (*snapshot)()) {
   const TableLock lock = TableLock::sequence(table_.relid);
@@ -61,21 +75,14 @@ std::shared_ptr<const LogState> Merger::read_log_for_merge(Snapshot (*snapshot)(
   return log;
 }
 
-bool Merger::is_input(const LogState::Entry& entry) const {
-  return entry.segment && std::ranges::any_of(inputs_, [&](const View::Member& input) {
-           return input.segment->descriptor().nonce == entry.segment->descriptor().nonce;
-         });
-}
-
 bool Merger::claim_inputs(const LogState& log) {
   std::vector<MergeCandidate> candidates = log.merge_candidates();
   const auto lock_of = [&](size_t rank) {
-    return TableLock::segment(table_.relid, log.view[rank].segment->descriptor().last_write);
+    return TableLock::segment(table_.relid, log.view[rank].descriptor().last_write);
   };
   while (const std::optional<MergePlan> plan = plan_merge(candidates)) {
     size_t rank = plan->begin;
-    while (rank < plan->end &&
-           !table_.unmergeable.contains(log.view[rank].segment->descriptor().nonce) &&
+    while (rank < plan->end && !table_.unmergeable.contains(log.view[rank].descriptor().nonce) &&
            lock_of(rank).try_acquire()) {
       ++rank;
     }
@@ -84,7 +91,7 @@ bool Merger::claim_inputs(const LogState& log) {
       return true;
     }
     candidates[rank].joins_previous = false;
-    candidates[rank].hidden_share = 0;
+    candidates[rank].waste = 0;
     if (rank + 1 < candidates.size()) {
       candidates[rank + 1].joins_previous = false;
     }
@@ -108,32 +115,94 @@ bool Merger::plan(bool may_wait) {
     return false;
   }
   const std::shared_ptr<const LogState> log = read_log_for_merge(present_snapshot);
-  const bool due = claim_inputs(*log) || log->is_cluttered();
+  const bool due = claim_inputs(*log) || is_manifest_due(table_, *log);
   if (may_wait || !due) {
     manifest.release();
   }
   return due;
 }
 
-// Empty if rewinds have left the inputs no row.
-std::optional<Descriptor> Merger::merge_inputs() {
-  std::optional<Descriptor> merged;
-  if (!inputs_.window().empty()) {
-    merged = merge_segments(inputs_, table_.definition.layout, store_, store_, OnRepeat::kReplace);
+// Returns false, having undone the work, if it met damage in what it read.
+bool Merger::unless_damaged(const View& read, const std::function<void()>& work) {
+  const int64_t earlier_segment = store_.last_segment_id();
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    store_.unpin_all();
+    if (store_.last_segment_id() != earlier_segment) {
+      next_command();
+      freed_bytes_ += store_.remove(store_.last_segment_id());
+    }
+    for (const View::Member& member : read) {
+      table_.unmergeable.insert(member.descriptor().nonce);
+    }
+    call([&] {
+      ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
+              errmsg("could not merge segments of history table \"%s\": %s",
+                     get_rel_name(table_.relid), error.what()),
+              errhint("Run asof.verify on the table to list the damage."));
+    });
+    return false;
   }
+}
+
+// Null if the inputs have no row left.
+std::shared_ptr<Segment> Merger::merge_inputs() {
+  const Layout& layout = table_.definition.layout;
+  const std::optional<Descriptor> merged =
+      merge_segments(inputs_, layout, store_, OnRepeat::kReplace);
   next_command();
   for (const View::Member& input : inputs_) {
-    freed_bytes_ += store_.remove(input.segment->descriptor().id);
+    freed_bytes_ += store_.remove(input.descriptor().id);
   }
-  return merged;
+  return merged ? std::make_shared<Segment>(*merged, layout) : nullptr;
+}
+
+// The overlays of the next manifest. The pages of the others are removed.
+Overlays Merger::take_over_overlays(const LogState& log, const std::shared_ptr<Segment>& merged) {
+  const Layout& layout = table_.definition.layout;
+  Overlays kept;
+  Overlays late;  // on the inputs, since the merge read them
+  for (const View::Member& member : log.view) {
+    if (!member.overlays) {
+      continue;
+    }
+    Overlays overlays = member.overlays->overlays();
+    if (const View::Member* input = inputs_.find(member.descriptor().nonce)) {
+      std::ranges::copy_if(overlays, std::back_inserter(late), [&](const auto& overlay) {
+        return !input->overlays ||
+               !find_overlay(input->overlays->overlays(), overlay->descriptor().nonce);
+      });
+      continue;
+    }
+    if (has_untidy_overlays(table_, member)) {
+      View alone;
+      alone.add(member);
+      unless_damaged(alone, [&] { overlays = tidy_overlays(overlays, layout, store_); });
+    }
+    std::ranges::move(overlays, std::back_inserter(kept));
+  }
+
+  if (merged && !late.empty()) {
+    View output;
+    output.add(merged);
+    for (Descriptor& carried : carry_over(late, inputs_, with_overlays(inputs_, late, layout),
+                                          output, layout, store_, [] { return true; })) {
+      carried.first_write = carried.last_write = log.next_sequence - 1;
+      kept.push_back(open_overlay(std::move(carried)));
+    }
+  }
+  freed_bytes_ += store_.remove_others(log.overlays, kept);
+  return kept;
 }
 
 // Writes a manifest that takes over every finished record, with `merged` in place of the inputs.
-void Merger::publish(const LogState& log, const std::optional<Descriptor>& merged) {
+void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged) {
   next_command();
   LogWriter writer(table_);
-  LoadedManifest manifest{
-      log.manifest->generation + 1, random_nonce(), open_intervals(log), {}, log.rewinds};
+  LoadedManifest manifest{log.manifest->generation + 1,    random_nonce(), open_intervals(log), {},
+                          take_over_overlays(log, merged), log.trimming};
   size_t replaced = 0;
   bool after_in_flight = false;
   for (const LogState::Entry& entry : log.entries) {
@@ -142,19 +211,18 @@ void Merger::publish(const LogState& log, const std::optional<Descriptor>& merge
       continue;
     }
     if (entry.status != Status::kInManifest) {
-      freed_bytes_ += writer.remove_write(entry.sequence);
+      freed_bytes_ += writer.remove_record(entry);
     }
-    if (entry.is_rewind()) {
-      // Its own transaction's snapshot may miss a write that it has to cut.
-      if (after_in_flight) {
+    if (entry.change) {
+      // Its own transaction's snapshot may miss a write that a rewind has to cut.
+      if (after_in_flight && entry.change->trimming.rewinds > 0) {
         throw cannot_serialize("write");
       }
-    } else if (!is_input(entry)) {
+    } else if (inputs_.find(entry.segment->descriptor().nonce) == nullptr) {
       manifest.segments.push_back({entry.segment, entry.cut});
     } else if (++replaced == inputs_.size() && merged) {
       // A rewind after the newest input, perhaps during the merge, is after them all.
-      manifest.segments.push_back(
-          {std::make_shared<Segment>(*merged, table_.definition.layout), entry.cut});
+      manifest.segments.push_back({merged, entry.cut});
     }
   }
   if (replaced != inputs_.size()) {
@@ -167,42 +235,37 @@ void Merger::publish(const LogState& log, const std::optional<Descriptor>& merge
   writer.close();
   next_command();
 
-  View view;
-  for (const auto& [segment, cut] : manifest.segments) {
-    view.add(segment, cut);
-  }
-  more_due_ = plan_merge(view.merge_candidates()).has_value();
+  LogState next;
+  next.manifest = std::make_shared<LoadedManifest>(std::move(manifest));
+  next.assemble({}, table_.definition.layout, &log);
+  more_due_ = plan_merge(next.merge_candidates()).has_value();
 }
 
 void Merger::run() {
-  std::optional<Descriptor> merged;
-  const int64_t earlier_segment = store_.last_segment_id();
-  try {
-    if (!inputs_.empty()) {
-      merged = merge_inputs();
-    }
-  } catch (const Error& error) {
-    store_.unpin_all();
-    if (store_.last_segment_id() != earlier_segment) {
-      next_command();
-      freed_bytes_ += store_.remove(store_.last_segment_id());
-    }
-    for (const View::Member& input : inputs_) {
-      table_.unmergeable.insert(input.segment->descriptor().nonce);
-    }
+  const Clock::time_point start = Clock::now();
+  std::shared_ptr<Segment> merged;
+  if (!unless_damaged(inputs_, [&] { merged = merge_inputs(); })) {
     inputs_ = {};
-    call([&] {
-      ereport(WARNING, errcode(ERRCODE_DATA_CORRUPTED),
-              errmsg("could not merge segments of history table \"%s\": %s",
-                     get_rel_name(table_.relid), error.what()),
-              errhint("Run asof.verify on the table to list the damage."));
-    });
   }
-  TableLock::manifest(table_.relid).acquire();
-  publish(*read_log_for_merge(present_snapshot), merged);
+  const TableLock manifest = TableLock::manifest(table_.relid);
+  std::shared_ptr<const LogState> log;
+  poll_until(store_, Clock::now() - start + kLeastPatience, [&] {
+    manifest.acquire();
+    log = read_log_for_merge(present_snapshot);
+    if (std::ranges::none_of(inputs_, [&](const View::Member& input) {
+          return log->is_being_changed(input.descriptor().nonce);
+        })) {
+      return true;
+    }
+    manifest.release();
+    TableLock::turnstile(table_.relid).try_acquire();
+    return false;
+  });
+  publish(*log, merged);
 }
 
 void Merger::compact() {
+  TableLock::acquire_for_changes(table_.relid);
   TableLock::compacting(table_.relid).acquire();
   int64_t end_sequence = kHighest;
   for (;;) {
@@ -211,11 +274,16 @@ void Merger::compact() {
     if (log->has_newer_manifest) {
       throw cannot_serialize("merge");
     }
+    if (std::ranges::any_of(log->view, [&](const View::Member& member) {
+          return log->is_being_changed(member.descriptor().nonce);
+        })) {
+      throw cannot_serialize("update");
+    }
     // Not the segments written meanwhile, or a stream of writes would keep this going for ever.
     end_sequence = std::min(end_sequence, log->next_sequence);
     std::vector<MergeCandidate> candidates = log->merge_candidates();
     candidates.resize(std::ranges::count_if(log->view, [&](const View::Member& member) {
-      return member.segment->descriptor().last_write < end_sequence;
+      return member.descriptor().last_write < end_sequence;
     }));
     const std::optional<MergePlan> plan = plan_compaction(candidates);
     inputs_ = {};
@@ -224,48 +292,11 @@ void Merger::compact() {
       publish(*log, merge_inputs());
     } else {
       if (log->clutter > 0) {
-        publish(*log, std::nullopt);
+        publish(*log, nullptr);
       }
       return;
     }
   }
-}
-
-void Merger::merge_own_writes() {
-  View own;
-  std::shared_ptr<const LogState> log = read_log(table_, present_snapshot(), LogPurpose::kPeek);
-  for (const LogState::Entry& entry : log->entries) {
-    if (entry.status == Status::kOwn && !entry.is_rewind()) {
-      own.add(entry.segment, entry.cut);
-    }
-  }
-  const std::optional<MergePlan> plan = plan_merge_of_newest(own.merge_candidates());
-  if (!plan) {
-    return;
-  }
-  inputs_ = own.inputs_of(*plan);
-  std::optional<Descriptor> merged = merge_inputs();
-
-  LogWriter writer(table_);
-  writer.prepare();
-  const TableLock lock = TableLock::sequence(table_.relid);
-  lock.acquire();
-  // Readers must not jump over a write that a check of uniqueness needs.
-  log = read_log(table_, present_snapshot(), LogPurpose::kUniqueness);
-  int64_t replaces_from = log->manifest->open.back().min;
-  for (const LogState::Entry& entry : log->entries) {
-    if (is_input(entry)) {
-      writer.remove_write(entry.sequence);
-    } else {
-      replaces_from = std::max(replaces_from, entry.sequence + 1);
-    }
-  }
-  if (merged) {
-    writer.add_write(*merged, call([] { return GetCurrentCommandId(true); }), replaces_from);
-  }
-  lock.release();
-  writer.close();
-  next_command();
 }
 
 }  // namespace asof::pg

@@ -5,6 +5,9 @@
 
 namespace asof::pg {
 
+// Whether a worker would find something to merge or prune.
+bool is_upkeep_due(const Table& table, const LogState& log);
+
 // Replaces segments with their merge, in the current transaction. Several may work on one table at
 // once, on different segments, so that a long merge does not hold up the short ones.
 class Merger {
@@ -17,24 +20,24 @@ class Merger {
   bool plan(bool may_wait);
   int64_t planned_bytes() const { return inputs_.bytes(); }
   // Does what plan() chose. Damage in the inputs is a warning, and they are not chosen again.
+  // After `may_wait`, throws GiveWay if a transaction that has changed them goes on for long.
   void run();
 
   // Whether another merge was due as soon as the last had finished.
   bool is_more_due() const { return more_due_; }
 
-  // Merges all that can be merged.
+  // Merges all that can be merged, and folds in every overlay.
   void compact();
-  // Merges this transaction's own small writes, which no other process can see.
-  void merge_own_writes();
 
   int64_t freed_bytes() const { return freed_bytes_; }
 
  private:
   std::shared_ptr<const LogState> read_log_for_merge(Snapshot (*snapshot)());
   bool claim_inputs(const LogState& log);
-  std::optional<Descriptor> merge_inputs();
-  void publish(const LogState& log, const std::optional<Descriptor>& merged);
-  bool is_input(const LogState::Entry& entry) const;
+  bool unless_damaged(const View& read, const std::function<void()>& work);
+  std::shared_ptr<Segment> merge_inputs();
+  Overlays take_over_overlays(const LogState& log, const std::shared_ptr<Segment>& merged);
+  void publish(const LogState& log, const std::shared_ptr<Segment>& merged);
 
   Table& table_;
   HeapPageStore& store_;

@@ -51,6 +51,7 @@ void RowBatch::add(const Row& row) {
     fields_.resize(4 * size_ * width_ + width_);
   }
   NullableDatum* field = &fields_[size_ * width_];
+  field[kNumber].value = row.number;
   field[kCheckpoint].value = definition_.checkpoint.decode(row.stamp.checkpoint);
   field[kVersion].value = definition_.version.decode(row.stamp.version);
   field += kFirstCell;

@@ -19,6 +19,9 @@ class RowBatch final : public RowSink {
   void set_validities(std::span<const Validity> validities) override;
 
   size_t size() const { return size_; }
+  int64_t number(size_t row) const {
+    return static_cast<int64_t>(fields_[row * width_ + kNumber].value);
+  }
   void clear() {
     size_ = 0;
     arena_.reset();
@@ -34,7 +37,7 @@ class RowBatch final : public RowSink {
 
  private:
   // A row's fields: these, then its cells, then the key's parts if any is wanted.
-  enum Field : uint32_t { kCheckpoint, kVersion, kValid, kFirstCell };
+  enum Field : uint32_t { kNumber, kCheckpoint, kVersion, kValid, kFirstCell };
 
   struct Target {
     uint32_t field;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 extern "C" {
+#include "access/relation.h"
 #include "storage/lmgr.h"
 #include "utils/inval.h"
 }
@@ -25,6 +26,7 @@ void forget(Datum /*argument*/, Oid relid) {
   // Every vacuum invalidates a backing heap, and that must not unload the segments.
   const std::shared_ptr<Table> table = found->second;
   table->backing_is_current = false;
+  table->last_read_is_current = false;
   table->last_snapshot.clear();
   if (relid == table->relid) {
     tables.erase(table->relid);
@@ -57,6 +59,13 @@ std::shared_ptr<Table> open_table(Relation relation) {
     }
   }
   return table;
+}
+
+Relation try_open_for_upkeep(Oid relid) {
+  return call([&] {
+    return ConditionalLockRelationOid(relid, AccessShareLock) ? try_relation_open(relid, NoLock)
+                                                              : nullptr;
+  });
 }
 
 const Table* remembered_table(Oid relid) {

@@ -2,7 +2,7 @@
 
 #include "pg/storage/heap_page_store.h"
 #include "pg/storage/log_reader.h"
-#include "pg/storage/writer.h"
+#include "pg/storage/pending_statement.h"
 
 namespace asof::pg {
 
@@ -12,9 +12,13 @@ class TableReader {
   TableReader(Relation relation, Snapshot snapshot)
       : table_(open_table(relation)), store_(*table_, AccessShareLock) {
     const TableContext context(table_->relid);
-    Writer::flush_all(table_->relid, snapshot->curcid);
+    PendingStatement::flush_all(table_->relid, snapshot->curcid);
     log_ = read_log_cached(*table_, snapshot, LogPurpose::kQuery);
   }
+
+  // As some state of its log has it.
+  TableReader(Relation relation, std::shared_ptr<const LogState> log)
+      : table_(open_table(relation)), log_(std::move(log)), store_(*table_, AccessShareLock) {}
 
   const Table& table() const { return *table_; }
   const Definition& definition() const { return table_->definition; }

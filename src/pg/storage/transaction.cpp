@@ -3,13 +3,12 @@
 #include <map>
 
 #include "pg/storage/merger.h"
-#include "pg/storage/writer.h"
+#include "pg/storage/pending_statement.h"
 #include "pg/workers/requests.h"
 
 extern "C" {
 #include "access/relation.h"
 #include "access/xact.h"
-#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 }
 
@@ -21,8 +20,11 @@ constexpr int kMaxMergesAtCommit = 8;
 // Each statement reads past the log's dead rows until a new manifest closes them off.
 constexpr size_t kMaxDeadRows = 64;
 
+// Writers that do not read the log take turns to ask for a merge.
+constexpr uint64_t kRecordsPerRequest = 8;
+
 struct Written {
-  size_t writes = 0;
+  size_t records = 0;
   bool merge_due = false;
   bool merging_behind = false;
 };
@@ -31,10 +33,7 @@ std::map<Oid, Written> written_tables;
 
 void help_merging(Oid relid) {
   // The table may have been dropped, or its lock lost with a savepoint.
-  Relation relation = call([&] {
-    return ConditionalLockRelationOid(relid, AccessShareLock) ? try_relation_open(relid, NoLock)
-                                                              : nullptr;
-  });
+  Relation relation = try_open_for_upkeep(relid);
   if (relation == nullptr) {
     return;
   }
@@ -76,7 +75,7 @@ void on_transaction_event(XactEvent event, void* /*argument*/) {
       return;
   }
   written_tables.clear();
-  Writer::end_transaction();
+  PendingStatement::end_transaction();
   if (IsolationIsSerializable()) {
     forget_cached_logs();
   }
@@ -88,7 +87,7 @@ void on_subtransaction_event(SubXactEvent event, SubTransactionId /*ending*/,
     forget_cached_logs();
   }
   if (event == SUBXACT_EVENT_ABORT_SUB || event == SUBXACT_EVENT_COMMIT_SUB) {
-    Writer::end_subtransaction(event == SUBXACT_EVENT_COMMIT_SUB);
+    PendingStatement::end_subtransaction(event == SUBXACT_EVENT_COMMIT_SUB);
   }
 }
 
@@ -99,30 +98,41 @@ void watch_transactions() {
   RegisterSubXactCallback(Shim<on_subtransaction_event>::run, nullptr);
 }
 
-void note_write(Oid relid, const LogState& before, const Descriptor& written) {
-  Written& table = written_tables[relid];
-  ++table.writes;
-  table.merging_behind = before.is_merging_behind();
-  // Not left to the commit, which may be far off or never come.
-  if (before.clutter > before.view.size() + kMaxDeadRows) {
-    request_merge(relid);
+void note_write(const Table& table, const LogState* before, const Descriptor& written,
+                const DrawnSequence& drawn) {
+  Written& noted = written_tables[table.relid];
+  ++noted.records;
+  noted.merge_due |= table.definition.retain > 0;
+  if (before == nullptr) {
+    noted.merge_due |= written.pages > 0 || drawn.records % kRecordsPerRequest == 0;
+    return;
   }
-  if (!table.merge_due) {
+  noted.merging_behind = before->is_merging_behind();
+  // Not left to the commit, which may be far off or never come.
+  if (before->clutter > before->view.size() + kMaxDeadRows) {
+    request_merge(table.relid);
+  }
+  noted.merge_due |= before->is_cluttered();
+  if (!noted.merge_due) {
     // As it will be once the writes in flight have committed. Their sizes are a guess.
     std::vector<MergeCandidate> candidates;
-    for (const LogState::Entry& entry : before.entries) {
+    for (const LogState::Entry& entry : before->entries) {
       candidates.push_back({(entry.segment ? entry.segment->descriptor() : written).bytes(), true});
     }
     candidates.push_back({written.bytes(), true});
-    table.merge_due = before.is_cluttered() || plan_merge(candidates).has_value();
+    noted.merge_due = plan_merge(candidates).has_value();
   }
 }
 
-void note_rewind(Oid relid) { written_tables[relid].merge_due = true; }
+void note_change(Oid relid) {
+  Written& noted = written_tables[relid];
+  ++noted.records;
+  noted.merge_due = true;
+}
 
-size_t writes_in_transaction(Oid relid) {
+size_t records_in_transaction(Oid relid) {
   const auto found = written_tables.find(relid);
-  return found != written_tables.end() ? found->second.writes : 0;
+  return found != written_tables.end() ? found->second.records : 0;
 }
 
 }  // namespace asof::pg

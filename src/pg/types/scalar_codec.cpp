@@ -77,6 +77,16 @@ Operand as_timestamp(DateADT date) {
 ScalarCodec::ScalarCodec(Oid type)
     : type_(type), range_type_(range_over(type)), size_(size_of(type)) {}
 
+Interval ScalarCodec::finite() const {
+  if (is_integer(type_)) {
+    const int64_t highest = kHighest >> (64 - 8 * size_);
+    return {-highest - 1, highest};
+  }
+  return type_ == DATEOID ? Interval{DATETIME_MIN_JULIAN - POSTGRES_EPOCH_JDATE,
+                                     DATE_END_JULIAN - POSTGRES_EPOCH_JDATE - 1}
+                          : Interval{MIN_TIMESTAMP, END_TIMESTAMP - 1};
+}
+
 bool ScalarCodec::takes_operand(Oid type) const {
   return type == type_ || (is_integer(type) && is_integer(type_)) ||
          (is_local_time(type) && is_local_time(type_));

@@ -37,6 +37,11 @@ class ScalarCodec {
   int64_t encode(Datum value) const { return integer_of(value, size_); }
   Datum decode(int64_t value) const { return static_cast<Datum>(value); }
 
+  // What the type's output function gives.
+  std::string text(int64_t value) const { return text_of(decode(value), type_); }
+  // The values of the type, without its infinities.
+  Interval finite() const;
+
   // Whether operand() takes values of `type`, which is not a domain.
   bool takes_operand(Oid type) const;
   Operand operand(Datum value, Oid type) const {

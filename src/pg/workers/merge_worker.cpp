@@ -1,8 +1,12 @@
-// A background worker that merges the tables of one database, and exits when it has been idle.
+// A background worker that merges and prunes the tables of one database, and exits when it has been
+// idle.
 #include <chrono>
 #include <map>
 
+#include "pg/schema/catalog.h"
+#include "pg/storage/locks.h"
 #include "pg/storage/merger.h"
+#include "pg/storage/retention.h"
 #include "pg/workers/requests.h"
 #include "pg/workers/vacuum.h"
 
@@ -13,7 +17,6 @@ extern "C" {
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "storage/latch.h"
-#include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
@@ -39,34 +42,20 @@ constexpr int64_t kMinVacuumBytes = int64_t{4} << 20;
 constexpr int64_t kVacuumShare = 16;
 constexpr int64_t kIdleVacuumShare = 256;
 
-struct GiveWay : std::exception {};
-
-// The next three call PostgreSQL unguarded.
-
-// Whether a conflicting lock is held or awaited. LockHasWaiters() cannot tell for a fast-path lock,
-// so this asks as a newcomer would, in a mode that the worker does not hold.
-bool is_contended(const LOCKTAG& tag, LOCKMODE mode) {
-  if (LockAcquire(&tag, mode, false, true) == LOCKACQUIRE_NOT_AVAIL) {
-    return true;
-  }
-  LockRelease(&tag, mode, false);
-  return false;
-}
-
 bool is_relation_wanted(Oid relid) {
   LOCKTAG tag;
   SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
-  return is_contended(tag, RowShareLock);
+  return TableLock::is_contended(tag);
 }
 
 // DROP DATABASE and its kin lock it, then wait for other sessions to leave.
 bool is_database_wanted() {
   LOCKTAG tag;
   SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
-  return is_contended(tag, RowExclusiveLock);
+  return TableLock::is_contended(tag, RowExclusiveLock);
 }
 
-// Abandons the merge when someone waits to drop, truncate or alter what it has locked.
+// Abandons the merge when someone waits to drop, truncate, alter or compact what it has locked.
 class YieldingStore final : public HeapPageStore {
  public:
   explicit YieldingStore(const Table& table)
@@ -79,9 +68,8 @@ class YieldingStore final : public HeapPageStore {
       return;
     }
     next_check_ = Clock::now() + kWaiterCheckInterval;
-    if (call([&] {
-          return is_database_wanted() || std::ranges::any_of(locked_, is_relation_wanted);
-        })) {
+    if (is_database_wanted() || std::ranges::any_of(locked_, is_relation_wanted) ||
+        TableLock::merging(locked_.front()).is_wanted()) {
       throw GiveWay();
     }
   }
@@ -131,8 +119,11 @@ class MergeWorker {
 
   void serve(Oid relid) {
     int merges = 0;
-    while (merges < kMaxMergesPerRequest && merge_in_transaction(relid)) {
+    while (merges < kMaxMergesPerRequest && in_transaction(relid, &MergeWorker::merge)) {
       ++merges;
+    }
+    if (std::exchange(prune_is_due_, false) && in_transaction(relid, &MergeWorker::begin_prune)) {
+      in_transaction(relid, &MergeWorker::finish_prune);
     }
     if (merges == kMaxMergesPerRequest) {
       request_merge(relid);  // after the other tables
@@ -162,19 +153,25 @@ class MergeWorker {
     }
   }
 
-  // Returns whether more may be due.
-  bool merge_in_transaction(Oid relid) {
-    Relation relation = call([&] {
+  using Step = bool (MergeWorker::*)(Table&, HeapPageStore&);
+
+  // Returns what the step does, or false if it could not be taken.
+  bool in_transaction(Oid relid, Step step) {
+    call([] {
       SetCurrentStatementStartTimestamp();
       StartTransactionCommand();
       PushActiveSnapshot(GetTransactionSnapshot());
-      return !is_database_wanted() && ConditionalLockRelationOid(relid, AccessShareLock)
-                 ? try_relation_open(relid, NoLock)
-                 : nullptr;
     });
-    bool more = false;
+    Relation relation = is_database_wanted() ? nullptr : try_open_for_upkeep(relid);
+    bool result = false;
     try {
-      more = relation != nullptr && is_history_table(relid) && merge(relation);
+      if (relation != nullptr && (remembered_table(relid) != nullptr || is_history_table(relid))) {
+        const TableContext context(relid);
+        const std::shared_ptr<Table> table = open_table(relation);
+        YieldingStore store(*table);
+        result = (this->*step)(*table, store);
+        store.close();
+      }
     } catch (const GiveWay&) {
       call([] { AbortCurrentTransaction(); });
       return false;
@@ -186,34 +183,51 @@ class MergeWorker {
       PopActiveSnapshot();
       CommitTransactionCommand();
     });
-    return more;
+    return result;
   }
 
-  bool merge(Relation relation) {
-    const TableContext context(RelationGetRelid(relation));
-    const std::shared_ptr<Table> table = open_table(relation);
-    YieldingStore store(*table);
-    Merger merger(*table, store);
-    if (!merger.plan(true)) {
+  static void report(const char* activity, const Table& table) {
+    const std::string text = activity + relation_name(table.relid);
+    call([&] { pgstat_report_activity(STATE_RUNNING, text.c_str()); });
+  }
+
+  bool begin_prune(Table& table, HeapPageStore& store) {
+    report("pruning ", table);
+    slot_.become_busy();
+    raise_horizon(table, store);
+    return true;
+  }
+
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is a Step
+  bool finish_prune(Table& table, HeapPageStore& store) {
+    prune_to_horizon(table, store);
+    return true;
+  }
+
+  // Returns whether more may be due.
+  bool merge(Table& table, HeapPageStore& store) {
+    Merger merger(table, store);
+    const bool planned = merger.plan(true);
+    prune_is_due_ = table.last_read && due_horizon(table, *table.last_read);
+    if (!planned) {
       return false;
     }
-    const std::string activity = std::string("merging ") + RelationGetRelationName(relation);
-    call([&] { pgstat_report_activity(STATE_RUNNING, activity.c_str()); });
+    report("merging ", table);
     if (merger.planned_bytes() >= kLongMergeBytes) {
       slot_.become_busy();
     }
     merger.run();
-    store.close();
 
-    Garbage& garbage = garbage_[table->relid];
-    garbage.backing = table->backing;
+    Garbage& garbage = garbage_[table.relid];
+    garbage.backing = table.backing;
     garbage.since_vacuum += merger.freed_bytes();
     garbage.since_truncation += merger.freed_bytes();
-    garbage.table_bytes = table->last_read->view.bytes();
+    garbage.table_bytes = table.last_read->view.bytes();
     return merger.is_more_due();
   }
 
   WorkerSlot slot_;
+  bool prune_is_due_ = false;  // of the table being served
   std::map<Oid, Garbage> garbage_;
 };
 

@@ -1,0 +1,88 @@
+#include "core/overlay/stripe.h"
+
+#include <algorithm>
+#include <map>
+
+namespace asof {
+
+void OffsetSet::insert(const Bitmap& offsets) {
+  words_.resize(kStripeRows / 64);
+  offsets.for_each_batch([&](std::span<const uint32_t> batch) {
+    require_sound(batch.back() < kStripeRows, "an overlay covers a row outside its stripe");
+    for (const uint32_t offset : batch) {
+      words_[offset / 64] |= uint64_t{1} << (offset % 64);
+    }
+  });
+}
+
+int32_t OffsetSet::find(bool member, int32_t offset, int32_t end) const {
+  if (empty()) {
+    return member ? end : offset;
+  }
+  const uint64_t flip = member ? 0 : ~uint64_t{0};
+  if (offset < end) {
+    for (; offset < end; offset = (offset | 63) + 1) {
+      if (const uint64_t ahead = (words_[offset / 64] ^ flip) >> (offset % 64); ahead != 0) {
+        return std::min(offset + std::countr_zero(ahead), end);
+      }
+    }
+    return end;
+  }
+  for (; offset > end; offset = (offset & ~63) - 1) {
+    if (const uint64_t behind = (words_[offset / 64] ^ flip) << (63 - offset % 64); behind != 0) {
+      return std::max(offset - std::countl_zero(behind), end);
+    }
+  }
+  return end;
+}
+
+Stripe::Stripe(const Overlays& overlays, PageStore& store, int64_t number,
+               std::shared_ptr<Stripe>& owner)
+    : owner_(owner) {
+  std::vector<Overlay> covering;
+  std::map<uint32_t, std::vector<ValuePlace>> first_values;
+  size_t coverage_bytes = 0;
+  for (size_t place = 0; place < overlays.size(); ++place) {
+    StoredStripe stored = read_stripe(*overlays[place], store, number);
+    for (size_t i = 0; i < stored.fields.size(); ++i) {
+      const auto id = static_cast<uint32_t>(stored.fields[i]);
+      (id == kDeletionField.id ? deleted_ : overlaid_).insert(stored.coverage[i]);
+      if (id != kDeletionField.id) {
+        first_values.try_emplace(id, overlays.size()).first->second[place] = {
+            overlays[place].get(), stored.first_values[i]};
+      }
+    }
+    coverage_bytes += stored.bytes;
+    covering.emplace_back(static_cast<int64_t>(place), std::move(stored.fields),
+                          std::move(stored.coverage));
+  }
+  for (auto& [id, places] : first_values) {
+    fields_.push_back({id, FieldResolver(covering, static_cast<FieldId>(id)), std::move(places)});
+  }
+  // A parsed bitmap keeps a second copy of a full container, and has some fixed cost.
+  constexpr size_t kBytesOfBitmap = 256;
+  account(sizeof(Stripe) + deleted_.bytes() + overlaid_.bytes() + 2 * coverage_bytes +
+          fields_.size() * overlays.size() * kBytesOfBitmap);
+  enter_cache();
+}
+
+std::vector<uint32_t> Stripe::fields() const {
+  std::vector<uint32_t> ids;
+  std::ranges::transform(fields_, std::back_inserter(ids), &Field::id);
+  return ids;
+}
+
+std::optional<ValuePlace> Stripe::find_value(uint32_t field, uint32_t offset) const {
+  const auto found = std::ranges::lower_bound(fields_, field, {}, &Field::id);
+  if (found == fields_.end() || found->id != field) {
+    return std::nullopt;
+  }
+  const std::optional<FieldResolver::Winner> winner = found->resolver.resolve(offset);
+  if (!winner) {
+    return std::nullopt;
+  }
+  const ValuePlace first = found->first_values[winner->place];
+  return ValuePlace{first.overlay, first.row + winner->rank};
+}
+
+}  // namespace asof

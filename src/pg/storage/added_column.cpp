@@ -1,0 +1,131 @@
+#include "pg/storage/added_column.h"
+
+#include "core/history/changes.h"
+#include "core/history/row_reader.h"
+#include "pg/schema/fill.h"
+#include "pg/schema/options.h"
+#include "pg/storage/change_record.h"
+#include "pg/storage/locks.h"
+#include "pg/storage/log_reader.h"
+#include "pg/storage/pending_statement.h"
+#include "pg/storage/row_batch.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// The catalog's row must fit a page, so a wider value goes in an overlay.
+constexpr size_t kMaxFillSize = 2000;
+
+class AddedColumn {
+ public:
+  AddedColumn(Relation relation, AttrNumber column, Expr* value)
+      : table_(open_table(relation)),
+        place_(std::ranges::find(table_->definition.values, column, &ValueColumn::attnum) -
+               table_->definition.values.begin()),
+        estate_(call([] { return CreateExecutorState(); })),
+        value_(call([&] { return ExecPrepareExpr(value, estate_); })),
+        context_(call([&] { return GetPerTupleExprContext(estate_); })) {
+    context_->ecxt_scantuple = call([&] {
+      return ExecInitExtraTupleSlot(estate_, RelationGetDescr(relation), &TTSOpsVirtual);
+    });
+  }
+
+  // Returns false if the value is too wide.
+  bool store_as_fill() {
+    const ColumnSpec& spec = table_->definition.layout.columns[place_];
+    const AttrNumber column = table_->definition.values[place_].attnum;
+    const Cell cell = evaluate();
+    if (spec.kind == ColumnKind::kBytes && cell.bytes().size() > kMaxFillSize) {
+      return false;
+    }
+    Options options = Options::of_column(table_->relid, column);
+    options.set(option::kFill, cell.is_null() ? "" : format_fill(spec, cell));
+    options.store_for_column(table_->relid, column);
+    return true;
+  }
+
+  void store_as_overlay() {
+    TableLock::acquire_for_changes(table_->relid);
+    const Layout& layout = table_->definition.layout;
+    const std::shared_ptr<const LogState> log =
+        read_log(*table_, present_snapshot(), LogPurpose::kPeek);
+    HeapPageStore store(*table_, RowExclusiveLock);
+    ScratchPageStore scratch;
+    RowReader reader(log->view, layout, store);
+    RowBatch decoded(table_->definition);
+    Changes changes(layout, scratch, memory_for_rows());
+    std::vector<Cell> cells;
+    for (int64_t number = 0; number < log->view.stored_rows(); ++number) {
+      check_for_interrupts();
+      if (const Row* row = reader.read(number)) {
+        show(*row, decoded);
+        cells.assign(row->cells.begin(), row->cells.end());
+        cells[place_] = evaluate();
+        changes.update(log->view, *row, {row->key, row->stamp, row->flags, cells});
+      }
+    }
+    publish_change(*table_, store, log->view, {{}, kHighest, changes.write(store)});
+    scratch.close();
+    store.close();
+  }
+
+  void close() {
+    call([&] {
+      ExecResetTupleTable(estate_->es_tupleTable, false);
+      FreeExecutorState(estate_);
+    });
+  }
+
+ private:
+  // To the expression, without `valid`.
+  void show(const Row& row, RowBatch& decoded) {
+    TupleTableSlot* slot = ExecClearTuple(context_->ecxt_scantuple);
+    std::fill_n(slot->tts_isnull, slot->tts_tupleDescriptor->natts, true);
+    decoded.clear();
+    decoded.add(row);
+    decoded.copy_row(0, slot->tts_values, slot->tts_isnull);
+    if (const AttrNumber valid = table_->definition.valid_column; valid != InvalidAttrNumber) {
+      slot->tts_isnull[valid - 1] = true;
+    }
+    ExecStoreVirtualTuple(slot);
+  }
+
+  Cell evaluate() {
+    bool is_null = false;
+    const Datum value = call([&] {
+      ResetExprContext(context_);
+      return ExecEvalExprSwitchContext(value_, context_, &is_null);
+    });
+    arena_.reset();
+    return is_null ? Cell() : table_->definition.values[place_].codec.encode(value, arena_);
+  }
+
+  const std::shared_ptr<Table> table_;
+  const size_t place_;  // among the value columns
+  EState* estate_;
+  ExprState* value_;
+  ExprContext* context_;
+  Arena arena_;
+};
+
+}  // namespace
+
+void fill_added_column(Relation relation, AttrNumber column, Expr* value) {
+  const TableContext context(RelationGetRelid(relation));
+  const bool varies = call([&] {
+    auto* node = reinterpret_cast<Node*>(expression_planner(value));
+    return contain_volatile_functions(node) || contain_var_clause(node);
+  });
+  AddedColumn added(relation, column, value);
+  if (varies || !added.store_as_fill()) {
+    added.store_as_overlay();
+  }
+  added.close();
+}
+
+}  // namespace asof::pg

@@ -1,0 +1,230 @@
+#include "pg/storage/counter.h"
+
+#include "pg/storage/locks.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "catalog/pg_authid_d.h"
+#include "storage/dsm.h"
+#include "storage/lwlock.h"
+#include "storage/shmem.h"
+#include "storage/spin.h"
+#include "utils/fmgrprotos.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// With more tables being written, the one that has been quiet longest loses its counter.
+constexpr size_t kCounters = 64;
+constexpr int64_t kReservedAtOnce = 1024;
+// A row sets three marks. A false alarm is rare until a few hundred rows follow the manifest.
+constexpr size_t kMarks = 2048;
+constexpr int kMarksOfRow = 3;
+
+struct Counter {
+  slock_t lock;
+  Oid database;
+  Oid sequence;
+  TimestampTz last_used;
+  int64_t next;
+  int64_t reserved_end;
+  uint64_t records;
+  int64_t last_large;
+  std::array<int64_t, kMarks> marks;  // the last number whose rows set each
+
+  bool is_of(const Table& table) const {
+    return database == MyDatabaseId && sequence == table.backing.sequence;
+  }
+  int64_t& mark(uint64_t hash, int which) { return marks[(hash >> (16 * which)) % kMarks]; }
+
+  RecentRecords recent(const Footprint& footprint) {
+    RecentRecords found{last_large, footprint.is_large() ? kHighest : last_large};
+    for (const uint64_t hash : footprint.hashes()) {
+      int64_t last = kHighest;
+      for (int which = 0; which < kMarksOfRow; ++which) {
+        last = std::min(last, mark(hash, which));
+      }
+      found.last_alike = std::max(found.last_alike, last);
+    }
+    return found;
+  }
+
+  void note(const Footprint& footprint, int64_t number) {
+    last_large = footprint.is_large() ? number : last_large;
+    for (const uint64_t hash : footprint.hashes()) {
+      for (int which = 0; which < kMarksOfRow; ++which) {
+        mark(hash, which) = number;
+      }
+    }
+  }
+};
+
+using Counters = std::array<Counter, kCounters>;
+
+// Calls PostgreSQL unguarded. The server's spare shared memory has room only for the handle.
+Counters* attach_counters() {
+  bool found = false;
+  LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+  auto* handle =
+      static_cast<dsm_handle*>(ShmemInitStruct("asof_fdw counters", sizeof(dsm_handle), &found));
+  *handle = found ? *handle : DSM_HANDLE_INVALID;
+  const bool is_new = *handle == DSM_HANDLE_INVALID;
+  dsm_segment* segment = is_new ? dsm_create(sizeof(Counters), 0) : dsm_attach(*handle);
+  if (segment == nullptr) {
+    elog(ERROR, "could not attach to the counters of history tables");
+  }
+  auto* counters = static_cast<Counters*>(dsm_segment_address(segment));
+  if (is_new) {
+    for (Counter& counter : *counters) {
+      counter = {};
+      SpinLockInit(&counter.lock);
+    }
+    dsm_pin_segment(segment);
+    *handle = dsm_segment_handle(segment);
+  }
+  dsm_pin_mapping(segment);
+  LWLockRelease(AddinShmemInitLock);
+  return counters;
+}
+
+Counters& shared_counters() {
+  static Counters* const counters = call([] { return attach_counters(); });
+  return *counters;
+}
+
+// `body` is brief, calls nothing in PostgreSQL and throws nothing.
+template <class Body>
+auto with_slot(size_t slot, Body body) {
+  Counter& counter = shared_counters()[slot];
+  SpinLockAcquire(&counter.lock);
+  const auto result = body(counter);
+  SpinLockRelease(&counter.lock);
+  return result;
+}
+
+// Returns false if the table has no counter.
+template <class Body>
+bool with_counter(const Table& table, Body body) {
+  for (size_t tried = 0; tried < kCounters; ++tried) {
+    const bool found = with_slot(table.counter_slot, [&](Counter& counter) {
+      if (counter.is_of(table)) {
+        body(counter);
+      }
+      return counter.is_of(table);
+    });
+    if (found) {
+      return true;
+    }
+    table.counter_slot = (table.counter_slot + 1) % kCounters;
+  }
+  return false;
+}
+
+// Gives the first number reserved. By setval(), because nextval() would change what lastval() tells
+// the user's session.
+int64_t advance_sequence(const Table& table, int64_t at_least) {
+  return call([&] {
+    Oid user = InvalidOid;
+    int security = 0;
+    GetUserIdAndSecContext(&user, &security);
+    SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
+
+    const Datum sequence = ObjectIdGetDatum(table.backing.sequence);
+    LOCAL_FCINFO(last, 1);
+    InitFunctionCallInfoData(*last, nullptr, 1, InvalidOid, nullptr, nullptr);
+    last->args[0] = {sequence, false};
+    const int64_t previous = DatumGetInt64(pg_sequence_last_value(last));
+    const int64_t first = std::max(last->isnull ? 0 : previous, at_least - 1);
+    // Fails at the sequence's limit.
+    DirectFunctionCall2(int8pl, Int64GetDatum(first), Int64GetDatum(kReservedAtOnce + 1));
+    DirectFunctionCall2(setval_oid, sequence, Int64GetDatum(first + kReservedAtOnce));
+
+    SetUserIdAndSecContext(user, security);
+    return first + 1;
+  });
+}
+
+size_t quietest_slot() {
+  std::array<TimestampTz, kCounters> used{};
+  for (size_t slot = 0; slot < kCounters; ++slot) {
+    used[slot] = with_slot(slot, [](const Counter& counter) { return counter.last_used; });
+  }
+  return std::ranges::min_element(used) - used.begin();
+}
+
+// The caller holds TableLock::numbering().
+void reserve_numbers(const Table& table, int64_t at_least, TimestampTz now) {
+  bool needed = true;
+  const bool has_counter = with_counter(table, [&](const Counter& counter) {
+    needed = counter.next < at_least || counter.next == counter.reserved_end;
+    at_least = std::max(at_least, counter.reserved_end);
+  });
+  if (!needed) {
+    return;
+  }
+  const int64_t first = advance_sequence(table, at_least);
+  table.counter_slot = has_counter ? table.counter_slot : quietest_slot();
+  with_slot(table.counter_slot, [&](Counter& counter) {
+    if (!counter.is_of(table) || counter.next != first) {
+      counter.database = MyDatabaseId;
+      counter.sequence = table.backing.sequence;
+      counter.records = 0;
+      counter.last_large = first - 1;
+      counter.marks.fill(0);
+    }
+    counter.last_used = now;
+    counter.next = first;
+    counter.reserved_end = first + kReservedAtOnce;
+    return true;
+  });
+}
+
+// Calls `use(counter, number)` under the counter's lock.
+template <class Use>
+void draw(const Table& table, Use use) {
+  // Logical replication copies a table's storage without its sequence.
+  const int64_t at_least = table.last_read ? table.last_read->next_sequence : 1;
+  const TimestampTz now = GetCurrentStatementStartTimestamp();
+  for (bool drawn = false;;) {
+    with_counter(table, [&](Counter& counter) {
+      drawn = at_least <= counter.next && counter.next < counter.reserved_end;
+      if (drawn) {
+        counter.last_used = now;
+        use(counter, counter.next++);
+      }
+    });
+    if (drawn) {
+      return;
+    }
+    const TableLock lock = TableLock::numbering(table.relid);
+    lock.acquire();
+    reserve_numbers(table, at_least, now);
+    lock.release();
+  }
+}
+
+}  // namespace
+
+RecentRecords recent_records(const Table& table, const Footprint& footprint) {
+  RecentRecords recent;
+  with_counter(table, [&](Counter& counter) { recent = counter.recent(footprint); });
+  return recent;
+}
+
+DrawnSequence draw_sequence(const Table& table, const Footprint& footprint) {
+  DrawnSequence drawn{};
+  draw(table, [&](Counter& counter, int64_t number) {
+    drawn = {number, counter.recent(footprint), ++counter.records};
+    counter.note(footprint, number);
+  });
+  return drawn;
+}
+
+int64_t draw_segment_id(const Table& table) {
+  int64_t id = 0;
+  draw(table, [&](Counter& /*counter*/, int64_t number) { id = number; });
+  return id;
+}
+
+}  // namespace asof::pg
