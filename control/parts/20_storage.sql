@@ -1,5 +1,5 @@
 CREATE SCHEMA asof_storage;
-COMMENT ON SCHEMA asof_storage IS 'the heap tables that hold the rows of history tables';
+COMMENT ON SCHEMA asof_storage IS 'the heap tables that hold the rows of asof_fdw''s foreign tables';
 -- A table's owner must be able to dump its storage.
 GRANT USAGE ON SCHEMA asof_storage TO PUBLIC;
 

@@ -32,6 +32,7 @@ CREATE VIEW asof.readable_tables AS
   JOIN pg_catalog.pg_foreign_server s ON s.oid = t.ftserver
   JOIN pg_catalog.pg_foreign_data_wrapper w ON w.oid = s.srvfdw
   WHERE w.fdwhandler = 'asof.fdw_handler'::regproc
+    AND NOT EXISTS (SELECT FROM pg_catalog.pg_options_to_table(t.ftoptions) WHERE option_name = 'kind')
     AND pg_catalog.has_table_privilege(t.ftrelid, 'SELECT')
   OFFSET 0;
 

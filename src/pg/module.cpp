@@ -1,7 +1,9 @@
 #include "core/segment/index_node.h"
+#include "pg/commits/commit_index.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
 #include "pg/join/join_plan.h"
+#include "pg/rows/callbacks.h"
 #include "pg/storage/transaction.h"
 
 extern "C" {
@@ -34,6 +36,9 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
                            &asof::pg::enable_batch_join, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                            nullptr, nullptr);
   MarkGUCPrefixReserved("asof");
+  asof::pg::register_kind(asof::pg::commit_index_kind());
+  asof::pg::watch_row_tables();
+  asof::pg::install_row_statistics_hook();
   asof::pg::watch_table_changes();
   asof::pg::watch_transactions();
   asof::pg::install_statistics_hook();
@@ -46,5 +51,6 @@ ASOF_SQL_FUNCTION(asof_fdw_handler) {
   asof::pg::set_scan_callbacks(*routine);
   asof::pg::set_modify_callbacks(*routine);
   asof::pg::set_analyze_callbacks(*routine);
+  asof::pg::add_row_tables(*routine);
   PG_RETURN_POINTER(routine);
 }

@@ -1,5 +1,6 @@
 #include "pg/schema/backing.h"
 
+#include "pg/schema/backing_lifecycle.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/catalog.h"
 
@@ -126,7 +127,7 @@ Backing resolve_backing(Relation table) {
 }
 
 bool has_stored_rows(Oid relid) {
-  const Oid log = find_in_storage_schema(BackingNames(storage_name_of(relid)).log);
+  const Oid log = find_in_storage_schema(storage_relation_names(relid, storage_name_of(relid))[0]);
   if (relation_owner(log) != relation_owner(relid)) {
     return false;
   }
@@ -155,24 +156,29 @@ int64_t disk_bytes(const Backing& backing) {
 }
 
 void truncate_backing(const Backing& backing) {
+  truncate_heaps({backing.log.heap, backing.blocks.heap});
+}
+
+void truncate_heaps(const std::vector<Oid>& heaps) {
   call([&] {
-    List* heaps = NIL;
+    List* opened = NIL;
     List* relids = NIL;
     List* logged = NIL;
-    for (const Oid relid : {backing.log.heap, backing.blocks.heap}) {
+    for (const Oid relid : heaps) {
       Relation heap = table_open(relid, AccessExclusiveLock);
       CheckTableNotInUse(heap, "TRUNCATE");
-      heaps = lappend(heaps, heap);
+      opened = lappend(opened, heap);
       relids = lappend_oid(relids, relid);
       logged = RelationIsLogicallyLogged(heap) ? lappend_oid(logged, relid) : logged;
     }
 #if PG_VERSION_NUM >= 160000
-    ExecuteTruncateGuts(heaps, relids, logged, DROP_RESTRICT, false, true);
+    ExecuteTruncateGuts(opened, relids, logged, DROP_RESTRICT, false, true);
 #else
-    ExecuteTruncateGuts(heaps, relids, logged, DROP_RESTRICT, false);
+    ExecuteTruncateGuts(opened, relids, logged, DROP_RESTRICT, false);
 #endif
-    table_close(static_cast<Relation>(linitial(heaps)), NoLock);
-    table_close(static_cast<Relation>(lsecond(heaps)), NoLock);
+    for (int i = 0; i < list_length(opened); ++i) {
+      table_close(static_cast<Relation>(list_nth(opened, i)), NoLock);
+    }
   });
 }
 

@@ -31,5 +31,6 @@ int64_t disk_bytes(const Backing& backing);
 
 // Empties the storage, as TRUNCATE does. The sequence goes on.
 void truncate_backing(const Backing& backing);
+void truncate_heaps(const std::vector<Oid>& heaps);
 
 }  // namespace asof::pg

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "pg/rows/layout.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/catalog.h"
 
@@ -23,10 +24,10 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-// The storage names of all history tables but one. Storage that is missing is still claimed.
+// The storage names of all tables but one. Storage that is missing is still claimed.
 std::map<std::string, Oid> claims_except(Oid relid) {
   std::map<std::string, Oid> claims;
-  for (const Oid other : all_history_tables()) {
+  for (const Oid other : all_tables_of_wrapper()) {
     if (other != relid) {
       claims.emplace(storage_name_of(other), other);
     }
@@ -34,17 +35,17 @@ std::map<std::string, Oid> claims_except(Oid relid) {
   return claims;
 }
 
-// Those of the log, the blocks and the sequence that exist.
-std::vector<Oid> existing_relations(const BackingNames& names) {
-  std::vector<Oid> relids = {find_in_storage_schema(names.log),
-                             find_in_storage_schema(names.blocks),
-                             find_in_storage_schema(names.sequence)};
+// Those that exist.
+std::vector<Oid> existing_relations(Oid relid, const std::string& storage) {
+  std::vector<Oid> relids;
+  std::ranges::transform(storage_relation_names(relid, storage), std::back_inserter(relids),
+                         find_in_storage_schema);
   std::erase(relids, InvalidOid);
   return relids;
 }
 
 std::vector<Oid> heaps_named_by(Oid relid) {
-  std::vector<Oid> relids = existing_relations(BackingNames(storage_name_of(relid)));
+  std::vector<Oid> relids = existing_relations(relid, storage_name_of(relid));
   std::erase_if(relids, [](Oid found) {
     return call([&] { return get_rel_relkind(found); }) != RELKIND_RELATION;
   });
@@ -55,23 +56,6 @@ bool is_adopted(Oid heap, Oid relid) {
   return std::ranges::any_of(dependents_of(RelationRelationId, relid), [&](ObjectAddress object) {
     return object.classId == RelationRelationId && object.objectId == heap;
   });
-}
-
-std::string choose_storage_name(Oid relid) {
-  const std::string wanted = call([&] {
-    return psprintf("%s_%s", get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid));
-  });
-  const std::map<std::string, Oid> claims = claims_except(relid);
-  for (int attempt = 0;; ++attempt) {
-    const std::string suffix = attempt == 0 ? "" : std::to_string(attempt);
-    const int kept = call([&] {
-      return pg_mbcliplen(wanted.c_str(), wanted.size(), kMaxStorageNameSize - suffix.size());
-    });
-    std::string name = wanted.substr(0, kept) + suffix;
-    if (!claims.contains(name) && existing_relations(BackingNames(name)).empty()) {
-      return name;
-    }
-  }
 }
 
 // The next four call PostgreSQL unguarded.
@@ -124,11 +108,9 @@ void give_heap_to(Oid heap, Oid owner) {
   });
 }
 
-}  // namespace
-
-std::string create_backing(Oid relid) {
-  std::string storage = choose_storage_name(relid);
-  const BackingNames names(storage);
+// Runs `create`, which calls PostgreSQL unguarded, and gives what it made to the table's owner.
+template <class Create>
+void create_storage(Oid relid, const std::string& storage, Create create) {
   call([&] {
     // Users may not create in the storage schema. After an error, the abort restores the user.
     Oid user = InvalidOid;
@@ -136,20 +118,71 @@ std::string create_backing(Oid relid) {
     GetUserIdAndSecContext(&user, &context);
     SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
                            context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+    create();
+    SetUserIdAndSecContext(user, context);
+  });
+  const std::vector<Oid> created = existing_relations(relid, storage);
+  for (const Oid relation : created) {
+    call([&] { reset_privileges(relation, BOOTSTRAP_SUPERUSERID); });
+  }
+  for (const Oid relation : created) {
+    if (call([&] { return get_rel_relkind(relation); }) == RELKIND_RELATION) {
+      give_heap_to(relation, relation_owner(relid));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> storage_relation_names(Oid relid, const std::string& storage) {
+  const TableKind* kind = kind_of(relid);
+  if (kind == nullptr) {
+    const BackingNames names(storage);
+    return {names.log, names.blocks, names.sequence};
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(kind->description.heaps, std::back_inserter(names),
+                         [&](const KindHeap& heap) { return heap_name(storage, heap); });
+  return names;
+}
+
+std::string choose_storage_name(Oid relid) {
+  const std::string wanted = call([&] {
+    return psprintf("%s_%s", get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid));
+  });
+  const std::map<std::string, Oid> claims = claims_except(relid);
+  for (int attempt = 0;; ++attempt) {
+    const std::string suffix = attempt == 0 ? "" : std::to_string(attempt);
+    const int kept = call([&] {
+      return pg_mbcliplen(wanted.c_str(), wanted.size(), kMaxStorageNameSize - suffix.size());
+    });
+    std::string name = wanted.substr(0, kept) + suffix;
+    if (!claims.contains(name) && existing_relations(relid, name).empty()) {
+      return name;
+    }
+  }
+}
+
+std::string create_backing(Oid relid) {
+  std::string storage = choose_storage_name(relid);
+  const BackingNames names(storage);
+  create_storage(relid, storage, [&] {
     create_heap(names.log.c_str());
     create_heap(names.blocks.c_str());
     const char* sql = psprintf("CREATE SEQUENCE %s OWNED BY %s.id",
                                quote_qualified_identifier(kStorageSchema, names.sequence.c_str()),
                                quote_qualified_identifier(kStorageSchema, names.log.c_str()));
     run_subcommand(parse_one(sql), sql);
-    SetUserIdAndSecContext(user, context);
   });
-  for (const Oid created : existing_relations(names)) {
-    call([&] { reset_privileges(created, BOOTSTRAP_SUPERUSERID); });
-  }
-  give_heap_to(find_in_storage_schema(names.log), relation_owner(relid));
-  give_heap_to(find_in_storage_schema(names.blocks), relation_owner(relid));
   return storage;
+}
+
+void create_heaps(Oid relid, const std::vector<std::string>& statements) {
+  create_storage(relid, storage_name_of(relid), [&] {
+    for (const std::string& sql : statements) {
+      run_subcommand(parse_one(sql.c_str()), sql.c_str());
+    }
+  });
 }
 
 void check_storage_claim(Oid relid) {
@@ -160,7 +193,7 @@ void check_storage_claim(Oid relid) {
                    "storage " + pg::quoted(storage) + " is in use by another history table")
         .hint(hint);
   }
-  for (const Oid existing : existing_relations(BackingNames(storage))) {
+  for (const Oid existing : existing_relations(relid, storage)) {
     const Oid owner = relation_owner(existing);
     if (!call([&] { return has_privs_of_role(GetUserId(), owner); })) {
       throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,

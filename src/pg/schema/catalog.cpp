@@ -1,5 +1,6 @@
 #include "pg/schema/catalog.h"
 
+#include "pg/rows/layout.h"
 #include "pg/schema/definition.h"
 #include "pg/schema/lists.h"
 
@@ -53,7 +54,7 @@ bool is_our_server(Oid server) {
 
 }  // namespace
 
-bool is_history_table(Oid relid) {
+bool is_table_of_wrapper(Oid relid) {
   return call([&] {
     HeapTuple row = SearchSysCache1(FOREIGNTABLEREL, ObjectIdGetDatum(relid));
     if (!HeapTupleIsValid(row)) {
@@ -64,6 +65,8 @@ bool is_history_table(Oid relid) {
     return is_our_server(server);
   });
 }
+
+bool is_history_table(Oid relid) { return is_table_of_wrapper(relid) && kind_of(relid) == nullptr; }
 
 Oid find_relation(const RangeVar* name) {
   return call([&] { return RangeVarGetRelid(name, NoLock, true); });
@@ -97,7 +100,7 @@ std::vector<Oid> row_types_of(std::vector<Oid> relids) {
   return relids;
 }
 
-std::vector<Oid> all_history_tables() {
+std::vector<Oid> all_tables_of_wrapper() {
   std::vector<Oid> tables;
   Oid server = InvalidOid;
   bool ours = false;

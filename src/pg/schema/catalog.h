@@ -19,8 +19,10 @@ Oid relation_owner(Oid relid);
 std::vector<Oid> with_descendants(Oid relid, LOCKMODE mode);
 std::vector<Oid> row_types_of(std::vector<Oid> relids);
 
-// Every history table in the database, unlocked.
-std::vector<Oid> all_history_tables();
+// Whether it is a history table or a row table.
+bool is_table_of_wrapper(Oid relid);
+// Every such table in the database, unlocked.
+std::vector<Oid> all_tables_of_wrapper();
 
 // The objects that pg_depend lists as depending on this one, or on a column of it.
 std::vector<ObjectAddress> dependents_of(Oid catalog, Oid object);

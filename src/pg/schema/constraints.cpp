@@ -1,5 +1,6 @@
 // PostgreSQL takes a foreign table's new constraint on trust, and plans by it. So the rows that a
 // history table already has are checked here.
+#include "pg/rows/layout.h"
 #include "pg/schema/backing.h"
 #include "pg/schema/catalog.h"
 #include "pg/schema/commands.h"
@@ -47,9 +48,9 @@ bool is_false_for_some_row(Relation table, const char* condition) {
 void require_of_all_rows(Relation table, const char* condition, int sqlstate,
                          const std::string& constraint) {
   if (call([&] { return is_false_for_some_row(table, condition); })) {
-    throw SqlError(sqlstate, constraint + " of history table " +
-                                 pg::quoted(RelationGetRelationName(table)) +
-                                 " is violated by some row")
+    throw SqlError(sqlstate,
+                   constraint + (kind_of(RelationGetRelid(table)) ? " of " : " of history table ") +
+                       pg::quoted(RelationGetRelationName(table)) + " is violated by some row")
         .table(RelationGetRelid(table));
   }
 }
@@ -92,7 +93,7 @@ void check_tables(const RangeVar* name, void (*check)(Relation)) {
   }
   for (const Oid relid :
        name->inh ? with_descendants(named, AccessShareLock) : std::vector{named}) {
-    if (is_history_table(relid) && has_stored_rows(relid)) {
+    if (is_table_of_wrapper(relid) && has_stored_rows(relid)) {
       Relation table = call([&] { return relation_open(relid, AccessShareLock); });
       check(table);
       call([&] { relation_close(table, NoLock); });

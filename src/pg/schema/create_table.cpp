@@ -1,3 +1,4 @@
+#include "pg/rows/ddl.h"
 #include "pg/schema/backing_lifecycle.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/catalog.h"
@@ -71,6 +72,9 @@ void set_up_new_table(Oid relid, const List* parents) {
 
 void after_create(const CreateForeignTableStmt& statement) {
   const Oid relid = created_relation(statement.base.relation);
+  if (kind_of(relid) != nullptr) {
+    set_up_row_table(relid, statement);
+  }
   if (!is_history_table(relid)) {
     return;
   }

@@ -1,4 +1,5 @@
 // The entry points of the event triggers, which the install script limits by command tag.
+#include "pg/rows/ddl.h"
 #include "pg/schema/backing_lifecycle.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/catalog.h"
@@ -40,10 +41,11 @@ bool may_drop_history_table(const DropStmt& statement) {
 void before_command(Node* statement) {
   if (IsA(statement, AlterTableStmt)) {
     before_alter(*castNode(AlterTableStmt, statement));
+    before_altering_row_table(*castNode(AlterTableStmt, statement));
   } else if (IsA(statement, DropOwnedStmt) ||
              (IsA(statement, DropStmt) && may_drop_history_table(*castNode(DropStmt, statement)))) {
     // pg_upgrade loses the dependencies, and fires no trigger that could record them again.
-    std::ranges::for_each(all_history_tables(), adopt_backing);
+    std::ranges::for_each(all_tables_of_wrapper(), adopt_backing);
   }
 }
 
@@ -68,6 +70,7 @@ void after_rename(const RenameStmt& statement) {
     return;
   }
   if (const Oid relid = find_relation(statement.relation); OidIsValid(relid)) {
+    refuse_renamed_row_column(relid);
     follow_change(row_types_of(with_descendants(relid, NoLock)), statement.subname,
                   statement.newname);
   }
@@ -85,6 +88,7 @@ void after_command(Node* statement) {
       }
       break;
     case T_AlterTableStmt:
+      after_altering_row_table(*castNode(AlterTableStmt, statement));
       after_alter(*castNode(AlterTableStmt, statement));
       check_new_constraints(*castNode(AlterTableStmt, statement));
       break;

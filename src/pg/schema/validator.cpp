@@ -1,4 +1,5 @@
 // Checks each option by itself. What depends on other columns is left to the event triggers.
+#include "pg/rows/ddl.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/columns.h"
 #include "pg/types/shape.h"
@@ -65,6 +66,8 @@ void check_options(Datum array, Oid catalog) {
 }  // namespace asof::pg
 
 ASOF_SQL_FUNCTION(asof_fdw_validator) {
-  asof::pg::check_options(PG_GETARG_DATUM(0), PG_GETARG_OID(1));
+  if (!asof::pg::check_if_row_table(PG_GETARG_DATUM(0), PG_GETARG_OID(1))) {
+    asof::pg::check_options(PG_GETARG_DATUM(0), PG_GETARG_OID(1));
+  }
   PG_RETURN_VOID();
 }
