@@ -1,4 +1,5 @@
 #include "core/segment/index_node.h"
+#include "pg/catalog/heap_store.h"
 #include "pg/commits/commit_index.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
@@ -37,6 +38,7 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
                            nullptr, nullptr);
   MarkGUCPrefixReserved("asof");
   asof::pg::register_kind(asof::pg::commit_index_kind());
+  asof::pg::register_kind(asof::pg::object_catalog_kind());
   asof::pg::watch_row_tables();
   asof::pg::install_row_statistics_hook();
   asof::pg::watch_table_changes();

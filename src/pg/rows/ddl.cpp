@@ -152,7 +152,7 @@ bool check_if_row_table(Datum options_array, Oid catalog) {
   const TableKind& kind = kind_named(options.get(option::kKind));
   for (const auto& [name, value] : options) {
     const bool is_common = name == option::kKind || name == option::kFormat ||
-                           name == option::kWrittenBy ||
+                           (name == option::kWrittenBy && !kind.description.commands.empty()) ||
                            (name == option::kStorage && value.size() <= kMaxStorageNameSize);
     if (!is_common && !kind.check_option(name, value)) {
       throw SqlError(ERRCODE_FDW_INVALID_OPTION_NAME,

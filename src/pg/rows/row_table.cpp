@@ -87,6 +87,14 @@ void RowTable::open_heaps(MemoryContext context) {
   }
 }
 
+void RowTable::show_writes() {
+  call([&] {
+    UnregisterSnapshot(snapshot_);
+    CommandCounterIncrement();
+    snapshot_ = RegisterSnapshot(GetTransactionSnapshot());
+  });
+}
+
 void RowTable::close() {
   std::ranges::for_each(heaps_, &RowHeap::close);
   call([&] {

@@ -23,6 +23,8 @@ class RowTable {
   RowTable(const RowTable&) = delete;
   RowTable& operator=(const RowTable&) = delete;
   void close();
+  // For a writing function: takes a new snapshot, which holds its writes so far.
+  void show_writes();
 
   Relation relation() const { return table_; }
   Oid relid() const { return RelationGetRelid(table_); }
