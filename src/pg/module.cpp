@@ -1,6 +1,7 @@
 #include "core/segment/index_node.h"
 #include "pg/catalog/heap_store.h"
 #include "pg/commits/commit_index.h"
+#include "pg/commits/graph_cache.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
 #include "pg/join/join_plan.h"
@@ -36,6 +37,7 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
                            "Lets the planner look up an as-of join's rows in batches.", nullptr,
                            &asof::pg::enable_batch_join, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                            nullptr, nullptr);
+  asof::pg::install_graph_cache();
   MarkGUCPrefixReserved("asof");
   asof::pg::register_kind(asof::pg::commit_index_kind());
   asof::pg::register_kind(asof::pg::object_catalog_kind());

@@ -23,17 +23,18 @@ enum TotalsColumn { kLargestEntryId = 1, kNoneLiveBelow };
 
 KindDescription describe() {
   constexpr auto kRequired = KindColumn::kRequired;
-  const KindHeap segments{"rows",
-                          {{"object_seq", NUMERICOID, kRequired},
-                           {"region_id", NUMERICOID, kRequired},
-                           {"min_entry_id", NUMERICOID, kRequired},
-                           {"max_entry_id", NUMERICOID, kRequired},
-                           {"entry_count", INT8OID, kRequired},
-                           {"segment_offset", NUMERICOID, kRequired},
-                           {"segment_len", NUMERICOID, kRequired},
-                           {"segment_crc32", INT8OID, kRequired},
-                           {"live", BOOLOID, kRequired}},
-                          {{{kSeq, kRegion}}, {{kRegion, kMaxId}}, {{kSeq}, kLive}}};
+  const KindHeap segments{
+      "rows",
+      {{"object_seq", NUMERICOID, kRequired},
+       {"region_id", NUMERICOID, kRequired},
+       {"min_entry_id", NUMERICOID, kRequired},
+       {"max_entry_id", NUMERICOID, kRequired},
+       {"entry_count", INT8OID, kRequired},
+       {"segment_offset", NUMERICOID, kRequired},
+       {"segment_len", NUMERICOID, kRequired},
+       {"segment_crc32", INT8OID, kRequired},
+       {"live", BOOLOID, kRequired}},
+      {{{kSeq, kRegion}}, {{kRegion, kMaxId}, std::nullopt, kMinId}, {{kSeq}, kLive}}};
   const KindHeap objects{"seqs", {{"object_seq", NUMERICOID, kRequired}}, {{{kSeq}}}};
   const KindHeap marks{"marks",
                        {{"version", INT8OID, kRequired},

@@ -1,7 +1,6 @@
 #include "pg/commits/commit_index.h"
 
 #include "core/commits/record.h"
-#include "pg/rows/ddl.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -168,9 +167,3 @@ std::string id_text(Bytes id) {
 }
 
 }  // namespace asof::pg
-
-ASOF_SQL_FUNCTION(asof_create_commit_index) {
-  using namespace asof::pg;
-  PG_RETURN_OID(
-      create_row_table(commit_index_kind(), new_relation_name(PG_GETARG_DATUM(0)), {}, {}));
-}

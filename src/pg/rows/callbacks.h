@@ -21,6 +21,7 @@ enum RowScanField {
   kScanIndex,  // as the kind numbers them, or kNoIndex
   kScanIsBackward,
   kScanIsIndexOnly,
+  kScanKeyCount,     // of fdw_exprs; the rest are conditions whose first failure ends the scan
   kScanFirstColumn,  // the columns that are needed, counted from 0, fill the rest
 };
 

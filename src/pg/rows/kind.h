@@ -23,6 +23,8 @@ struct KindColumn {
 struct KindIndex {
   std::vector<int> columns;
   std::optional<int> only_where = std::nullopt;  // a boolean column
+  // For an index on (group, end) whose ranges do not overlap within a group: their start.
+  std::optional<int> range_start = std::nullopt;
 };
 
 struct KindHeap {

@@ -1,6 +1,7 @@
 // A row table is planned as its heap would be. The relation borrows the heap's size, statistics and
 // indexes, PostgreSQL makes its own scan paths from those, and each becomes a foreign path.
 #include "pg/rows/callbacks.h"
+#include "pg/rows/range_starts.h"
 #include "pg/rows/row_heap.h"
 #include "pg/schema/lists.h"
 
@@ -24,6 +25,13 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
+// A relation's fdw_private.
+struct RowPlanning {
+  const KindHeap* described;
+  List* index_numbers;  // for the relation's indexes
+  List* estimates;      // index conditions that are no more than that
+};
+
 get_relation_stats_hook_type next_statistics_hook = nullptr;
 
 std::shared_ptr<const RowLayout> layout_of_locked(Oid relid) {
@@ -33,7 +41,8 @@ std::shared_ptr<const RowLayout> layout_of_locked(Oid relid) {
   return layout;
 }
 
-// Calls PostgreSQL unguarded.
+// The next two call PostgreSQL unguarded.
+
 void borrow_index(RelOptInfo* rel, IndexOptInfo* index, const KindIndex& described) {
   index->rel = rel;
   index->hypothetical = true;  // or estimates would read it through the foreign table
@@ -51,6 +60,16 @@ void borrow_index(RelOptInfo* rel, IndexOptInfo* index, const KindIndex& describ
   rel->indexlist = lappend(rel->indexlist, index);
 }
 
+void use_range_starts(PlannerInfo* root, RowPlanning& planning, IndexOptInfo* index,
+                      const KindIndex& described) {
+  if (List* estimates = bound_ends_by_starts(root, index, described)) {
+    planning.estimates = list_concat(planning.estimates, estimates);
+    const double share =
+        clauselist_selectivity(root, index->indrestrictinfo, 0, JOIN_INNER, nullptr);
+    index->rel->rows = clamp_row_est(index->rel->tuples * share);
+  }
+}
+
 void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   const std::shared_ptr<const RowLayout> layout = layout_of_locked(relid);
   const HeapLayout& rows = layout->heaps[0];
@@ -65,22 +84,27 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   rel->tuples = heap->tuples;
   rel->allvisfrac = heap->allvisfrac;
   rel->reltablespace = heap->reltablespace;
-  List* numbers = NIL;
+  RowPlanning& planning = *make_in<RowPlanning>(CurrentMemoryContext);
+  rel->fdw_private = &planning;
+  planning.described = &layout->kind->description.heaps[0];
   for (IndexOptInfo* index : pointers_in<IndexOptInfo>(heap->indexlist)) {
     const auto number = std::ranges::find(rows.indexes, index->indexoid) - rows.indexes.begin();
     if (number < std::ssize(rows.indexes)) {
       call([&] {
-        borrow_index(rel, index, layout->kind->description.heaps[0].indexes[number]);
-        numbers = lappend_int(numbers, static_cast<int>(number));
+        borrow_index(rel, index, planning.described->indexes[number]);
+        planning.index_numbers = lappend_int(planning.index_numbers, static_cast<int>(number));
       });
     }
   }
-  rel->fdw_private = numbers;
   call([&] {
     // A cached plan is made again when the heap is analyzed.
     root->glob->relationOids = lappend_oid(root->glob->relationOids, rows.heap);
     check_index_predicates(root, rel);
     set_baserel_size_estimates(root, rel);
+    for (int i = 0; i < list_length(rel->indexlist); ++i) {
+      use_range_starts(root, planning, list_nth_node(IndexOptInfo, rel->indexlist, i),
+                       planning.described->indexes[list_nth_int(planning.index_numbers, i)]);
+    }
   });
 }
 
@@ -144,15 +168,19 @@ Node* on_index_columns(const IndexClause& matched, const Expr* condition) {
   return copy;
 }
 
-List* describe_scan(RelOptInfo* rel, const IndexPath* path, List* filter) {
-  int index = kNoIndex;
+int index_number(RelOptInfo* rel, const IndexPath* path) {
   for (int i = 0; path != nullptr && i < list_length(rel->indexlist); ++i) {
     if (list_nth(rel->indexlist, i) == path->indexinfo) {
-      index = list_nth_int(static_cast<List*>(rel->fdw_private), i);
+      return list_nth_int(static_cast<RowPlanning*>(rel->fdw_private)->index_numbers, i);
     }
   }
-  List* fields = list_make3_int(index, path != nullptr && path->indexscandir < 0,
-                                path != nullptr && path->path.pathtype == T_IndexOnlyScan);
+  return kNoIndex;
+}
+
+List* describe_scan(RelOptInfo* rel, const IndexPath* path, int key_count, List* filter) {
+  List* fields = list_make4_int(
+      index_number(rel, path), path != nullptr && path->indexscandir == BackwardScanDirection,
+      path != nullptr && path->path.pathtype == T_IndexOnlyScan, key_count);
   Bitmapset* used = nullptr;
   pull_varattnos(reinterpret_cast<Node*>(rel->reltarget->exprs), rel->relid, &used);
   pull_varattnos(reinterpret_cast<Node*>(filter), rel->relid, &used);
@@ -165,15 +193,23 @@ List* describe_scan(RelOptInfo* rel, const IndexPath* path, List* filter) {
   return fields;
 }
 
-ForeignScan* get_plan(PlannerInfo* /*root*/, RelOptInfo* rel, Oid /*relid*/, ForeignPath* path,
+ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, ForeignPath* path,
                       List* targets, List* clauses, Plan* outer_plan) {
+  const RowPlanning& planning = *static_cast<RowPlanning*>(rel->fdw_private);
   void* native = linitial(path->fdw_private);
   const IndexPath* index_path = IsA(native, IndexPath) ? castNode(IndexPath, native) : nullptr;
   List* matches = index_path != nullptr ? index_path->indexclauses : NIL;
   List* conditions = NIL;
   List* keys = NIL;
+  List* stops = NIL;
   for (int i = 0; i < list_length(matches); ++i) {
     const IndexClause& matched = *list_nth_node(IndexClause, matches, i);
+    if (list_member_ptr(planning.estimates, matched.rinfo)) {
+      const KindIndex& described = planning.described->indexes[index_number(rel, index_path)];
+      Expr* stop = stop_condition(root, index_path, described, matched.rinfo);
+      stops = stop != nullptr ? lappend(stops, stop) : stops;
+      continue;
+    }
     for (int j = 0; j < list_length(matched.indexquals); ++j) {
       Expr* condition = list_nth_node(RestrictInfo, matched.indexquals, j)->clause;
       conditions = lappend(conditions, condition);
@@ -187,8 +223,9 @@ ForeignScan* get_plan(PlannerInfo* /*root*/, RelOptInfo* rel, Oid /*relid*/, For
       filter = lappend(filter, clause->clause);
     }
   }
-  return make_foreignscan(targets, filter, rel->relid, keys, describe_scan(rel, index_path, filter),
-                          NIL, conditions, outer_plan);
+  List* fields = describe_scan(rel, index_path, list_length(keys), filter);
+  return make_foreignscan(targets, filter, rel->relid, list_concat(keys, stops), fields, NIL,
+                          conditions, outer_plan);
 }
 
 // A kind may compute its columns from what only the leader knows.

@@ -50,11 +50,16 @@ struct RowScan {
   IndexRuntimeKeyInfo* runtime_keys = nullptr;
   int runtime_key_count = 0;
   ExprContext* key_context = nullptr;
+  ExprState* stop = nullptr;
 };
 
 RowScan& state_of(ForeignScanState* node) { return *static_cast<RowScan*>(node->fdw_state); }
 ForeignScan* plan_of(ForeignScanState* node) { return castNode(ForeignScan, node->ss.ps.plan); }
 Snapshot snapshot_of(ForeignScanState* node) { return node->ss.ps.state->es_snapshot; }
+
+List* stop_conditions(const ForeignScan* plan) {
+  return list_copy_tail(plan->fdw_exprs, list_nth_int(plan->fdw_private, kScanKeyCount));
+}
 
 void choose_moves(RowScan& scan, const RowLayout& layout, const List* fields) {
   const std::vector<AttrNumber>& attnums = layout.heaps[0].attnums;
@@ -100,9 +105,11 @@ void begin_scan(ForeignScanState* node, int flags) {
       scan.index = index_open(layout->heaps[0].indexes[index], AccessShareLock);
     }
     if (scan.index != nullptr && (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0) {
-      ExecIndexBuildScanKeys(&node->ss.ps, scan.index, plan_of(node)->fdw_exprs, false, &scan.keys,
-                             &scan.key_count, &scan.runtime_keys, &scan.runtime_key_count, nullptr,
-                             nullptr);
+      List* keys =
+          list_truncate(list_copy(plan_of(node)->fdw_exprs), list_nth_int(fields, kScanKeyCount));
+      scan.stop = ExecInitQual(stop_conditions(plan_of(node)), &node->ss.ps);
+      ExecIndexBuildScanKeys(&node->ss.ps, scan.index, keys, false, &scan.keys, &scan.key_count,
+                             &scan.runtime_keys, &scan.runtime_key_count, nullptr, nullptr);
       scan.key_context = CreateExprContext(estate);
     }
   });
@@ -184,7 +191,11 @@ TupleTableSlot* next_row(ForeignScanState* node) {
   if (scan.computing_kind != nullptr) {
     enter([&] { scan.computing_kind->compute({row->tts_values, row->tts_isnull}); });
   }
-  return TTS_EMPTY(row) ? ExecStoreVirtualTuple(row) : row;
+  if (TTS_EMPTY(row)) {
+    ExecStoreVirtualTuple(row);
+  }
+  node->ss.ps.ps_ExprContext->ecxt_scantuple = row;
+  return ExecQual(scan.stop, node->ss.ps.ps_ExprContext) ? row : ExecClearTuple(row);
 }
 
 void end_scan(ForeignScanState* node) {
@@ -259,6 +270,16 @@ void restart_shared(ForeignScanState* node, ParallelContext* /*context*/, void* 
   }
 }
 
+void explain_conditions(ForeignScanState* node, const char* label, List* conditions,
+                        ExplainState* output) {
+  if (conditions != NIL) {
+    List* context = set_deparse_context_plan(output->deparse_cxt, node->ss.ps.plan, NIL);
+    auto* condition = reinterpret_cast<Node*>(make_ands_explicit(conditions));
+    ExplainPropertyText(label, deparse_expression(condition, context, output->verbose, false),
+                        output);
+  }
+}
+
 void explain(ForeignScanState* node, ExplainState* output) {
   const RowScan& scan = state_of(node);
   if (scan.index == nullptr) {
@@ -268,12 +289,8 @@ void explain(ForeignScanState* node, ExplainState* output) {
                       psprintf("%s%s", RelationGetRelationName(scan.index),
                                scan.direction == BackwardScanDirection ? " (backward)" : ""),
                       output);
-  if (List* conditions = plan_of(node)->fdw_recheck_quals) {
-    List* context = set_deparse_context_plan(output->deparse_cxt, node->ss.ps.plan, NIL);
-    auto* condition = reinterpret_cast<Node*>(make_ands_explicit(conditions));
-    ExplainPropertyText("Index Cond",
-                        deparse_expression(condition, context, output->verbose, false), output);
-  }
+  explain_conditions(node, "Index Cond", plan_of(node)->fdw_recheck_quals, output);
+  explain_conditions(node, "While", stop_conditions(plan_of(node)), output);
 }
 
 }  // namespace
