@@ -103,9 +103,9 @@ SELECT region_id, bool_and(live), bool_or(live) FROM "Other" GROUP BY 1 ORDER BY
 SELECT asof.obsolete('"Other"', :top, 2990);
 ANALYZE "Other";
 EXPLAIN (COSTS OFF) SELECT * FROM "Other" WHERE object_seq = 7;
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF)
+EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF)
 SELECT * FROM "Other" WHERE region_id = 1 AND max_entry_id >= 995 AND min_entry_id <= 997;
-EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF, SUMMARY OFF)
+EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF)
 SELECT * FROM "Other" WHERE region_id = 1 AND 995 = min_entry_id;
 EXPLAIN (COSTS OFF) SELECT min(object_seq) FROM "Other" WHERE live;
 SELECT min(object_seq) FROM "Other" WHERE live;

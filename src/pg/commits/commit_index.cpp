@@ -16,19 +16,22 @@ using namespace commits;
 
 KindDescription describe() {
   constexpr auto kRequired = KindColumn::kRequired;
-  const KindHeap rows{
-      "rows",
-      {{"id", BYTEAOID, kRequired},
-       {"parents", BYTEAARRAYOID, kRequired},
-       {"committed_at", TIMESTAMPTZOID, kRequired},
-       {"checkpoint", INT8OID},
-       {"level", INT4OID, kRequired, "0"},
-       {"operations", INT8OID, kRequired, "0"},
-       {"raw_bytes", INT8OID, kRequired, "0"},
-       {"stored_bytes", INT8OID, kRequired, "0"},
-       {"label", TEXTOID},
-       {"actor", TEXTOID}},
-      {{{kId}}, {{kCommittedAt, kCheckpoint, kId}}, {{kLevel, kCommittedAt, kCheckpoint, kId}}}};
+  // Level 0 takes most commits. At the end of the index they are quicker to add, and fill its
+  // pages.
+  const KindIndex by_level{.columns = {kLevel, kCommittedAt, kCheckpoint, kId},
+                           .first_descends = true};
+  const KindHeap rows{"rows",
+                      {{"id", BYTEAOID, kRequired},
+                       {"parents", BYTEAARRAYOID, kRequired},
+                       {"committed_at", TIMESTAMPTZOID, kRequired},
+                       {"checkpoint", INT8OID},
+                       {"level", INT4OID, kRequired, "0"},
+                       {"operations", INT8OID, kRequired, "0"},
+                       {"raw_bytes", INT8OID, kRequired, "0"},
+                       {"stored_bytes", INT8OID, kRequired, "0"},
+                       {"label", TEXTOID},
+                       {"actor", TEXTOID}},
+                      {{{kId}}, {{kCommittedAt, kCheckpoint, kId}}, by_level}};
   const KindHeap stamps{"stamps", {{"stamp", INT8OID, kRequired}}, {{{0}}}};
   return {.name = "commit_index",
           .noun = "a commit index",

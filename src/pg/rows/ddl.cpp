@@ -58,6 +58,7 @@ void add_heap_sql(const std::string& name, const KindHeap& heap, std::vector<Kin
     for (const int column : index.columns) {
       names.push_back(identifier(heap.columns[column].name));
     }
+    names[0] += index.first_descends ? " DESC" : "";
     return '(' + joined(names) + ')';
   };
   std::erase_if(columns,

@@ -19,12 +19,13 @@ struct KindColumn {
   const char* default_value = nullptr;  // as SQL
 };
 
-// An ascending B-tree.
+// A B-tree.
 struct KindIndex {
   std::vector<int> columns;
   std::optional<int> only_where = std::nullopt;  // a boolean column
   // For an index on (group, end) whose ranges do not overlap within a group: their start.
   std::optional<int> range_start = std::nullopt;
+  bool first_descends = false;
 };
 
 struct KindHeap {

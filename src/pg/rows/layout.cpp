@@ -64,7 +64,8 @@ bool is_index_for(Relation index, const KindIndex& wanted, const HeapLayout& lay
               form.indnkeyatts == std::ssize(wanted.columns) && form.indnatts == form.indnkeyatts;
   const int16* keys = form.indkey.values;
   for (size_t i = 0; fits && i < wanted.columns.size(); ++i) {
-    fits = keys[i] == layout.attnums[wanted.columns[i]] && index->rd_indoption[i] == 0;
+    fits = keys[i] == layout.attnums[wanted.columns[i]] &&
+           ((index->rd_indoption[i] & INDOPTION_DESC) != 0) == (i == 0 && wanted.first_descends);
   }
   const List* predicate = RelationGetIndexPredicate(index);
   if (!wanted.only_where) {
