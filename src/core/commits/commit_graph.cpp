@@ -14,9 +14,10 @@ enum Mark : uint8_t {
   kBelowBase = 4,  // an ancestor of a common ancestor
 };
 
+// Spare capacity is never touched, and so takes no memory.
 template <class T>
 size_t memory_of(const std::vector<T>& items) {
-  return items.capacity() * sizeof(T);
+  return items.size() * sizeof(T);
 }
 
 }  // namespace

@@ -188,9 +188,7 @@ void set_up_row_table(Oid relid, const CreateForeignTableStmt& statement) {
 }
 
 void before_altering_row_table(AlterTableStmt& statement) {
-  const Oid relid = find_relation(statement.relation);
-  const bool is_row_table = kind_of(relid) != nullptr;
-  if (is_row_table) {
+  if (const Oid relid = find_relation(statement.relation); kind_of(relid) != nullptr) {
     // The command's own first step, which checks that the user owns the table.
     call([&] { AlterTableLookupRelation(&statement, AlterTableGetLockLevel(statement.cmds)); });
     // Afterwards nothing else would show that the storage had the table's old owner.

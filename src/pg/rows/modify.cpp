@@ -80,7 +80,8 @@ class Modification {
     call([&] {
       output_ =
           ExecInitExtraTupleSlot(estate_, RelationGetDescr(table_.relation()), &TTSOpsVirtual);
-      row_context_ = GetPerTupleMemoryContext(estate_);
+      row_context_ =
+          AllocSetContextCreate(estate_->es_query_cxt, "asof row", ALLOCSET_DEFAULT_SIZES);
       if (command != CMD_INSERT) {
         place_column_ = ExecFindJunkAttributeInTlist(outerPlan(plan)->targetlist, kPlaceColumn);
       }
@@ -90,7 +91,7 @@ class Modification {
   void close() { table_.close(); }
 
   TupleTableSlot* insert(TupleTableSlot* slot) {
-    const InContext context(row_context_);
+    const InContext context(fresh_row_context());
     const Row row = take_checked(slot);
     if (!table_.kind().insert(table_, row, do_nothing_)) {
       return nullptr;
@@ -100,7 +101,7 @@ class Modification {
   }
 
   TupleTableSlot* update(TupleTableSlot* slot, TupleTableSlot* planned) {
-    const InContext context(row_context_);
+    const InContext context(fresh_row_context());
     const std::optional<StoredRow> old = lock_target(planned, LockTupleNoKeyExclusive);
     if (!old) {
       return nullptr;
@@ -119,7 +120,7 @@ class Modification {
   }
 
   TupleTableSlot* remove(TupleTableSlot* planned) {
-    const InContext context(row_context_);
+    const InContext context(fresh_row_context());
     const std::optional<StoredRow> old = lock_target(planned, LockTupleExclusive);
     if (!old) {
       return nullptr;
@@ -135,6 +136,11 @@ class Modification {
   }
 
  private:
+  MemoryContext fresh_row_context() {
+    call([&] { MemoryContextReset(row_context_); });
+    return row_context_;
+  }
+
   // PostgreSQL leaves a foreign table's constraints to its server.
   Row take_checked(TupleTableSlot* slot) {
     call([&] {

@@ -24,19 +24,26 @@ void require_privilege(Oid relid, AclMode privilege) {
   }
 }
 
+std::string naming_hint(const TableKind& kind) {
+  return std::string("Name ") + kind.description.noun + ".";
+}
+
+SqlError missing(Oid relid, const TableKind& kind) {
+  return SqlError(ERRCODE_UNDEFINED_TABLE,
+                  "relation with OID " + std::to_string(relid) + " does not exist")
+      .hint(naming_hint(kind));
+}
+
 void require_kind(Oid relid, const TableKind& kind) {
   if (kind_of(relid) == &kind) {
     return;
   }
   const char* name = call([&] { return get_rel_name(relid); });
-  const std::string hint = std::string("Name ") + kind.description.noun + ".";
   if (name == nullptr) {
-    throw SqlError(ERRCODE_UNDEFINED_TABLE,
-                   "relation with OID " + std::to_string(relid) + " does not exist")
-        .hint(hint);
+    throw missing(relid, kind);
   }
   throw SqlError(ERRCODE_WRONG_OBJECT_TYPE, pg::quoted(name) + " is not " + kind.description.noun)
-      .hint(hint);
+      .hint(naming_hint(kind));
 }
 
 }  // namespace
@@ -70,13 +77,16 @@ RowTable::RowTable(Oid relid, const TableKind& kind, AclMode needed, LOCKMODE lo
     if (writes_for_function_) {
       PreventCommandIfReadOnly(psprintf("a write to %s", kind.description.noun));
     }
-    table_ = relation_open(relid, lock);
+    table_ = try_relation_open(relid, lock);
     if (writes_for_function_) {
       CommandCounterIncrement();
     }
     snapshot_ =
         writes_for_function_ ? RegisterSnapshot(GetTransactionSnapshot()) : GetActiveSnapshot();
   });
+  if (table_ == nullptr) {
+    throw missing(relid, kind);
+  }
   open_heaps(CurrentMemoryContext);
 }
 
