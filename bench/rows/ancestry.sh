@@ -31,15 +31,15 @@ bench_ancestry() {
   "$PROJECT_ROOT/scripts/install-packages" test >&2
   build_history
   local pairs=$((20 * ROUNDS)) round a b started first rival_times=() our_times=()
+  local call="asof.merge_base('ancestry.commits', "
   sql "SELECT encode(a, 'hex'), encode(b, 'hex') FROM ancestry.pairs WHERE n <= $pairs" -F ' ' \
     >"$WORK/pairs"
   # The first statement loads the graph; the second walks every pair once, untimed.
   {
-    echo "\\timing on"
-    echo "SELECT FROM asof.merge_base('ancestry.commits', '\\x$(head -n 1 "$WORK/commits" | cut -f 1)', '') LIMIT 1;"
-    echo "SELECT count(*) FROM ancestry.pairs, asof.merge_base('ancestry.commits', a, b) WHERE n <= $pairs;"
+    printf '%s\n' '\timing on' "SELECT FROM $call'\\x$(tail -n 1 "$WORK/ids")', '');" \
+      "SELECT count(*) FROM ancestry.pairs, ${call}a, b) WHERE n <= $pairs;"
     while read -r a b; do
-      echo "SELECT encode(asof.merge_base('ancestry.commits', '\\x$a', '\\x$b'), 'hex');"
+      printf '%s\n' "SELECT encode($call'\\x$a', '\\x$b'), 'hex');"
     done <"$WORK/pairs"
   } >"$WORK/script"
 
@@ -50,14 +50,14 @@ bench_ancestry() {
     done <"$WORK/pairs" >"$WORK/git_bases"
     rival_times+=($((($(now) - started) / pairs)))
     run_psql -f "$WORK/script" >"$WORK/timing"
-    our_times+=("$(awk '/^Time:/ && ++n > 2 { sum += $2 } END { printf "%.0f", 1000 * sum / (n - 2) }' \
-      "$WORK/timing")")
+    our_times+=("$(awk '/^Time:/ && ++n > 2 { sum += $2 }
+                        END { printf "%.0f", 1000 * sum / (n - 2) }' "$WORK/timing")")
   done
   first=$(awk '/^Time:/ { printf "%.0f", $2; exit }' "$WORK/timing")
   grep -E '^[0-9a-f]{40}$' "$WORK/timing" >"$WORK/our_bases" || true
   same_rows ancestry "$(wc -l <"$WORK/git_bases") $(sort "$WORK/git_bases" | md5sum)" \
     "$(wc -l <"$WORK/our_bases") $(sort "$WORK/our_bases" | md5sum)"
-  record ancestry "merge base among $(wc -l <"$WORK/ids") commits (a session's first: $first ms)" us \
-    '20 50' "$(median "${rival_times[@]}")" "$(median "${our_times[@]}")" 'git merge-base --all'
+  record ancestry "merge base, $(wc -l <"$WORK/ids") commits (a session's first: $first ms)" \
+    us '20 50' "$(median "${rival_times[@]}")" "$(median "${our_times[@]}")" 'git merge-base --all'
   sql 'DROP SCHEMA ancestry CASCADE'
 }

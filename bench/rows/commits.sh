@@ -6,7 +6,8 @@
 time_pair() {
   local round times first_times=() second_times=() length=(-t 100) draw="\\set n random(0, $1 - 1)"
   for ((round = 0; round <= ROUNDS; round++)); do
-    run_script "${length[@]}" >"$WORK/times" <<<"$draw"$'\n'"/* timed */ $2;"$'\n'"$draw"$'\n'"/* timed */ $3;"
+    run_script "${length[@]}" >"$WORK/times" \
+      <<<"$draw"$'\n'"/* timed */ $2;"$'\n'"$draw"$'\n'"/* timed */ $3;"
     mapfile -t times <"$WORK/times"
     # Round 0 only sizes the others.
     ((round == 0)) || first_times+=("${times[0]}") second_times+=("${times[1]}")
@@ -41,7 +42,8 @@ bench_commits() {
 
   local newest='ORDER BY committed_at DESC, checkpoint DESC, id DESC LIMIT' at='indexed.moment(:n)'
   local ours="'indexed.ours'" span="indexed.moment(0) AND $at"
-  compare_commit_probe commit_at "SELECT id FROM indexed.rival WHERE committed_at <= $at $newest 1" \
+  compare_commit_probe commit_at \
+    "SELECT id FROM indexed.rival WHERE committed_at <= $at $newest 1" \
     "SELECT asof.commit_at($ours, $at)"
   compare_commit_probe checkpoint_at \
     "SELECT checkpoint FROM indexed.rival WHERE committed_at <= $at $newest 1" \

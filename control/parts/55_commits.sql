@@ -13,7 +13,8 @@ CREATE FUNCTION asof.commits_between(
                  level integer, operations bigint, raw_bytes bigint, stored_bytes bigint,
                  label text, actor text)
   LANGUAGE c STABLE PARALLEL SAFE ROWS 100 AS 'MODULE_PATHNAME', 'asof_commits_between';
-COMMENT ON FUNCTION asof.commits_between IS 'the commits in an inclusive span of time, newest first';
+COMMENT ON FUNCTION asof.commits_between IS
+  'the commits in an inclusive span of time, newest first';
 
 CREATE FUNCTION asof.commit_at(idx regclass, moment timestamptz, tip bytea DEFAULT NULL)
   RETURNS bytea LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'asof_commit_at';

@@ -46,7 +46,8 @@ sub random_history ($count, $reach) {
     my $stream = '';
     for my $mark (1 .. $count) {
         my $wanted = $mark == 1 ? 0 : (0, (1) x 12, (2) x 8, 3, 6)[ rand 23 ];
-        my ($first, @others) = uniq map { $mark - 1 - int rand min($mark - 1, $reach) } 1 .. $wanted;
+        my ($first, @others) =
+          uniq map { $mark - 1 - int rand min($mark - 1, $reach) } 1 .. $wanted;
         my $time = 1_000_000 + int rand 20;
         $stream .= "commit refs/heads/c$mark\nmark :$mark\ncommitter t <t\@t> $time +0000\n"
           . "data <<END\n$mark\nEND\n"
@@ -63,15 +64,15 @@ for my $seed (1 .. 3) {
     git($repository, random_history(200, 5 * $seed), qw(fast-import --quiet));
     # Without generation numbers, git trusts the clock.
     git($repository, '', qw(commit-graph write --reachable));
-    my @commits = shuffle split /^/, git($repository, '', 'log', '--all', '--format=%H%x09%ct%x09%P');
-    my @ids     = map { (split /\t/)[0] } @commits;
+    my @commits =
+      shuffle split /^/, git($repository, '', 'log', '--all', '--format=%H%x09%ct%x09%P');
+    my @ids = map { (split /\t/)[0] } @commits;
 
     my @answers;
     for (1 .. 100) {
         my $mark = 21 + int rand 180;
-        my @pair = split /\n/,
-          git($repository, '', 'rev-parse', "c$mark", rand() < 0.8 ? 'c' . ($mark - int rand 20) : $ids[ rand @ids ]);
-        @pair = shuffle @pair;
+        my $other = rand() < 0.8 ? "c" . ($mark - int rand 20) : $ids[ rand @ids ];
+        my @pair = shuffle split /\n/, git($repository, '', 'rev-parse', "c$mark", $other);
         my @bases = split /\n/, git($repository, '', qw(merge-base --all), @pair);
         push @answers, join("\t", @pair, "@bases") . "\n";
     }

@@ -17,7 +17,8 @@ SET ROLE keeper;
 SELECT asof.create_commit_index('app.commits'), asof.create_object_catalog('app.objects', 9);
 INSERT INTO app.commits (id, parents, committed_at, checkpoint)
 VALUES ('a', '{}', '2027-01-01', 1), ('b', '{a}', '2027-01-02', 2), ('d', '{c}', '2027-01-04', 4);
-SELECT asof.insert_object('app.objects', i, ARRAY[(1, i, i, 1, 0, 0, 0), (9, i, i, 1, 0, 0, 0)]::asof.footer_entry[])
+SELECT asof.insert_object('app.objects', i,
+  ARRAY[(1, i, i, 1, 0, 0, 0), (9, i, i, 1, 0, 0, 0)]::asof.footer_entry[])
 FROM generate_series(1, 5) i;
 SELECT asof.obsolete('app.objects', 1, 2), asof.remove_object('app.objects', 5);
 SQL
@@ -30,7 +31,8 @@ FROM app.commits
 SQL
 
 sub restores ($database, @options) {
-    command_ok([ 'pg_restore', '--dbname', $node->connstr($database), @options ], "$database: restores");
+    command_ok([ 'pg_restore', '--dbname', $node->connstr($database), @options ],
+        "$database: restores");
     is(query($node, $contents, $database), '3|2|t|3|5|2', "$database: gives the same answers");
     is(query($node, <<'SQL', $database), 'f', "$database: takes writes, under the old rules");
 SET ROLE keeper;
@@ -43,7 +45,8 @@ SQL
 }
 
 my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump';
-system_or_bail('pg_dump', '--no-sync', '--format=custom', "--file=$dump", $node->connstr('postgres'));
+system_or_bail('pg_dump', '--no-sync', '--format=custom', "--file=$dump",
+    $node->connstr('postgres'));
 query($node, "CREATE DATABASE $_") for qw(parallel single);
 restores('single',   '--single-transaction', $dump);
 restores('parallel', '--jobs=3',             $dump);
@@ -56,7 +59,8 @@ SQL
 my $ask     = "SELECT asof.is_ancestor('app.commits', 'a', 'd')";
 my $link    = "INSERT INTO app.commits VALUES ('c', '{b}', '2027-01-03')";
 my $session = $node->background_psql('postgres');
-is($session->query_safe("BEGIN; $link; $ask; PREPARE TRANSACTION 'link'"), 't', 'a writer sees its commit');
+is($session->query_safe("BEGIN; $link; $ask; PREPARE TRANSACTION 'link'"),
+    't', 'a writer sees its commit');
 query($node, "ROLLBACK PREPARED 'link'");
 is($session->query_safe($ask), 'f', 'and not once the prepared transaction is rolled back');
 $session->quit;
@@ -66,13 +70,15 @@ my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'base', has_streaming => 1);
 $standby->start;
 my $reader = $standby->background_psql('postgres');
-for my $change ([ 'SELECT', 'f' ], [ $link, 't' ], [ "DELETE FROM app.commits WHERE id = 'b'", 'f' ]) {
+for my $change ([ 'SELECT', 'f' ], [ $link, 't' ],
+    [ "DELETE FROM app.commits WHERE id = 'b'", 'f' ]) {
     query($node, $change->[0]);
     $node->wait_for_catchup($standby);
     is($reader->query_safe($ask), $change->[1], "a standby's graph follows: $change->[0]");
 }
 $reader->quit;
-like(error_of($standby, "SELECT asof.obsolete('app.objects', 1, 9)"), qr/25006/, 'a standby refuses writes');
+like(error_of($standby, "SELECT asof.obsolete('app.objects', 1, 9)"),
+    qr/25006/, 'a standby refuses writes');
 $standby->stop;
 
 query($node, <<'SQL');
@@ -84,7 +90,8 @@ BEGIN
 EXCEPTION WHEN unique_violation OR exclusion_violation THEN
 END $$;
 SQL
-$node->pgbench('--no-vacuum --client=4 --transactions=150 --random-seed=1', 0, [qr{600/600}], [qr/seed/],
+$node->pgbench('--no-vacuum --client=4 --transactions=150 --random-seed=1',
+    0, [qr{600/600}], [qr/seed/],
     'writers overlap', { 'overlap' => <<'SQL' });
 \set n random(1, 40)
 \set seq random(1, 300)
@@ -97,7 +104,8 @@ is(query($node, 'SELECT count(*), sum(operations) FROM app.commits'),
     '41|600', 'each commit is recorded once, and no update is lost');
 is(query($node, <<'SQL'), 't|t', 'the objects are in order');
 SELECT count(*) > 50, bool_and(rises)
-FROM (SELECT min_entry_id > lag(max_entry_id) OVER (ORDER BY object_seq) AS rises FROM app.objects) o
+FROM (SELECT min_entry_id > lag(max_entry_id) OVER (ORDER BY object_seq) AS rises
+      FROM app.objects) o
 SQL
 
 done_testing();

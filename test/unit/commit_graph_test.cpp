@@ -1,5 +1,6 @@
 #include "core/commits/commit_graph.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
