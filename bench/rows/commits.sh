@@ -1,19 +1,25 @@
 # shellcheck shell=bash
 # A commit index against a plain table with the same indexes.
 
-# time_pair BOUND FIRST SECOND: sets FIRST_TIME and SECOND_TIME. The two take turns in a connection,
-# each with a random :n of its own, below BOUND.
+# time_pair BOUND FIRST SECOND: sets FIRST_TIME and SECOND_TIME. The two take turns, each with a
+# random :n of its own, below BOUND. As in take_turns, all rounds share a connection, and round 0 is
+# not counted.
 time_pair() {
-  local round times first_times=() second_times=() length=(-t 100) draw="\\set n random(0, $1 - 1)"
-  for ((round = 0; round <= ROUNDS; round++)); do
-    run_script "${length[@]}" >"$WORK/times" \
-      <<<"$draw"$'\n'"/* timed */ $2;"$'\n'"$draw"$'\n'"/* timed */ $3;"
-    mapfile -t times <"$WORK/times"
-    # Round 0 only sizes the others.
-    ((round == 0)) || first_times+=("${times[0]}") second_times+=("${times[1]}")
-    length=(-t $((1 + 2 * MEASURE_TIME / ROUNDS / (times[0] + times[1]))))
+  local statement turn='' script=$'\\set i :i + 1\n' keyword=if round count times
+  for statement in "${@:2}"; do
+    turn+="\\set n random(0, $1 - 1)"$'\n'"/* timed */ $statement;"$'\n'
   done
-  FIRST_TIME=$(median "${first_times[@]}") SECOND_TIME=$(median "${second_times[@]}")
+  count=$(run_script -t 20 <<<"$turn" |
+    awk -v time=$((2 * MEASURE_TIME / ROUNDS)) '{ sum += $1 } END { print 1 + int(time / sum) }')
+  for ((round = 0; round <= ROUNDS; round++)); do
+    script+="\\$keyword :i <= $((count * (round + 1)))"$'\n'$turn
+    keyword='elif'
+  done
+  run_script -t $((count * (ROUNDS + 1))) <<<"$script\\endif" >"$WORK/times"
+  mapfile -t times < <(sed -n '3~2p' "$WORK/times")
+  FIRST_TIME=$(median "${times[@]}")
+  mapfile -t times < <(sed -n '4~2p' "$WORK/times")
+  SECOND_TIME=$(median "${times[@]}")
 }
 
 # compare_commit_probe WORK RIVAL OURS
