@@ -29,7 +29,7 @@ compare_commit_probe() {
   ours=$(digest "${3//:n/$((ROW_COUNT / 2))}")
   same_rows "commits, $1" "$rival" "$ours"
   time_pair "$ROW_COUNT" "$2" "$3"
-  record commits "$1" us '0.9 1' "$FIRST_TIME" "$SECOND_TIME" 'one index probe'
+  record commits "$1" us '0.9 0.9' "$FIRST_TIME" "$SECOND_TIME" 'one index probe'
 }
 
 # compare_timeline WORK QUERY: the query reads from SIDE.
