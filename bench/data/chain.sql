@@ -21,4 +21,5 @@ CREATE TABLE shape AS SELECT
     checkpoint bigint    OPTIONS (role 'checkpoint'),
     valid      int8range OPTIONS (role 'valid')$$ AS definition,
   'digest IS NOT NULL' AS is_live,
-  'count(*), sum(version), sum(get_byte(digest, 0))' AS aggregates;
+  'count(*), sum(version), sum(get_byte(digest, 0))' AS aggregates,
+  'digest' AS corrected, 'sha256(digest)' AS correction, 'version' AS scatter;

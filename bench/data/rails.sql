@@ -22,4 +22,5 @@ CREATE TABLE shape AS SELECT
     blob       bytea     OPTIONS (role 'tombstone_if_null'),
     valid      int8range OPTIONS (role 'valid')$$ AS definition,
   'blob IS NOT NULL' AS is_live,
-  'count(*), sum(get_byte(blob, 0))' AS aggregates;
+  'count(*), sum(get_byte(blob, 0))' AS aggregates,
+  'blob' AS corrected, 'substr(sha256(blob), 1, 20)' AS correction, 'checkpoint + octet_length(id)' AS scatter;

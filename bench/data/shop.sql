@@ -30,4 +30,5 @@ CREATE TABLE shape AS SELECT
     note text, placed_at timestamptz, updated_at timestamptz, details jsonb,
     valid int8range OPTIONS (role 'valid')$$ AS definition,
   'NOT deleted' AS is_live,
-  'count(*), sum(quantity), sum(total)' AS aggregates;
+  'count(*), sum(quantity), sum(total)' AS aggregates,
+  'total' AS corrected, 'total + 1' AS correction, 'id + checkpoint' AS scatter;

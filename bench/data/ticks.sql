@@ -20,4 +20,5 @@ CREATE TABLE shape AS SELECT
     valid      tstzrange   OPTIONS (role 'valid')$$ AS definition,
   'true' AS is_live,
   -- A sum of floats would depend on the order of the rows.
-  'count(*), min(bid), max(ask)' AS aggregates;
+  'count(*), min(bid), max(ask)' AS aggregates,
+  'ask' AS corrected, 'ask + 1' AS correction, 'hashfloat8(bid) & 1073741823' AS scatter;

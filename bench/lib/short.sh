@@ -114,3 +114,24 @@ compare_short() {
   time_short "$1, $2" "${@:4}"
   record "$1" "$2" us "$3" "$RIVAL_TIME" "$OUR_TIME" "$RIVAL_NAME"
 }
+
+# time_pair BOUND FIRST SECOND: sets FIRST_TIME and SECOND_TIME. The two take turns, each with a
+# random :n of its own, below BOUND. As in take_turns, all rounds share a connection, and round 0 is
+# not counted.
+time_pair() {
+  local statement turn='' script=$'\\set i :i + 1\n' keyword=if round count times
+  for statement in "${@:2}"; do
+    turn+="\\set n random(0, $1 - 1)"$'\n'"/* timed */ $statement;"$'\n'
+  done
+  count=$(run_script -t 20 <<<"$turn" |
+    awk -v time=$((2 * MEASURE_TIME / ROUNDS)) '{ sum += $1 } END { print 1 + int(time / sum) }')
+  for ((round = 0; round <= ROUNDS; round++)); do
+    script+="\\$keyword :i <= $((count * (round + 1)))"$'\n'$turn
+    keyword='elif'
+  done
+  run_script -t $((count * (ROUNDS + 1))) <<<"$script\\endif" >"$WORK/times"
+  mapfile -t times < <(sed -n '3~2p' "$WORK/times")
+  FIRST_TIME=$(median "${times[@]}")
+  mapfile -t times < <(sed -n '4~2p' "$WORK/times")
+  SECOND_TIME=$(median "${times[@]}")
+}

@@ -39,10 +39,10 @@ create_ours() {
 build_ours() {
   progress "streaming the rows into the history table"
   remember in_step 0
-  sql "DROP SCHEMA IF EXISTS ours, ours_load CASCADE;
+  sql "DROP SCHEMA IF EXISTS ours, ours_load, changed CASCADE;
        DROP EXTENSION IF EXISTS asof_fdw CASCADE; CREATE EXTENSION asof_fdw"
   create_ours ours
-  watch_memory sql "CALL stream_ours(:'columns'); CALL settle()" -v columns="$COLUMN_LIST"
+  watch_memory sql "CALL stream_ours('ours', :'columns'); CALL settle()" -v columns="$COLUMN_LIST"
   sql 'ANALYZE ours.history'
   check_tables streaming rival.history ours.history
   remember stream_memory "$PEAK_MEMORY"
@@ -65,7 +65,7 @@ open_data() {
   describe_data
   if $RESTREAM || [ "$(recall in_step)" != 1 ]; then build_ours; fi
   warm_up
-  LOADED=false
+  LOADED=false CHANGING=false
 }
 
 # make_tail COUNT: the table `tail` gets the next rows of the history, which no table has yet.

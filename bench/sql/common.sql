@@ -26,14 +26,14 @@ BEGIN
 END $$;
 
 -- Copies the rival's rows, in their order, about 1,000 to a transaction.
-CREATE PROCEDURE stream_ours(columns text) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE stream_ours(schema name, columns text) LANGUAGE plpgsql AS $$
 DECLARE
   pages integer := pg_relation_size('rival.history') / current_setting('block_size')::integer;
   step integer := ceil(1000.0 * pages / (SELECT row_count FROM facts));
 BEGIN
   FOR page IN 0 .. pages - 1 BY step LOOP
-    EXECUTE format('INSERT INTO ours.history (%s) SELECT %1$s FROM rival.history
-                    WHERE ctid >= $1 AND ctid < $2', columns)
+    EXECUTE format('INSERT INTO %I.history (%s) SELECT %2$s FROM rival.history
+                    WHERE ctid >= $1 AND ctid < $2', schema, columns)
       USING format('(%s,0)', page)::tid, format('(%s,0)', page + step)::tid;
     COMMIT;
   END LOOP;

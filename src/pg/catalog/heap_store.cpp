@@ -76,7 +76,7 @@ uint64_t bigint_in(Datum value, const char* name, int64_t largest) {
   return number;
 }
 
-uint64_t id_at(const Row& row, int column) { return unsigned_in(row[column], "a stored id"); }
+uint64_t id_at(const TableRow& row, int column) { return unsigned_in(row[column], "a stored id"); }
 
 std::optional<uint64_t> optional_id_at(const std::optional<StoredRow>& row, int column) {
   return row && !row->is_null(column) ? std::optional(id_at(*row, column)) : std::nullopt;
@@ -90,7 +90,7 @@ int64_t version_of(const std::optional<StoredRow>& row) {
   return row ? DatumGetInt64((*row)[kVersion]) : 0;
 }
 
-IndexedSegment segment_in(const Row& row) {
+IndexedSegment segment_in(const TableRow& row) {
   Datum fields[kFooterFields];
   for (int i = 0; i < kFooterFields; ++i) {
     fields[i] = row[kRegion + i];
@@ -201,12 +201,12 @@ std::optional<uint64_t> HeapCatalogStore::first_live_object(uint64_t from) {
 }
 
 void HeapCatalogStore::add_object(uint64_t seq, const std::vector<IndexedSegment>& segments) {
-  Row object = table_.heap(kObjects).new_row();
+  TableRow object = table_.heap(kObjects).new_row();
   object.set(kSeq, numeric_of(seq));
   table_.heap(kObjects).insert(object);
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   for (const IndexedSegment& segment : segments) {
-    Row& row = rows.emplace_back(table_.rows().new_row());
+    TableRow& row = rows.emplace_back(table_.rows().new_row());
     row.set(kSeq, object[kSeq]);
     set_footer_fields(segment.entry, row.values() + kRegion);
     std::fill_n(row.nulls() + kRegion, kFooterFields, false);
@@ -257,7 +257,7 @@ void HeapCatalogStore::end_lives(uint64_t region, uint64_t low, uint64_t high) {
   table_.show_writes();
 }
 
-void HeapCatalogStore::replace_version(size_t heap, const Bounds& key, Row row) {
+void HeapCatalogStore::replace_version(size_t heap, const Bounds& key, TableRow row) {
   const std::optional<StoredRow> old = last(heap, kPrimaryKey, key);
   if (old) {
     table_.heap(heap).remove(old->place);
@@ -278,7 +278,7 @@ RegionMarks HeapCatalogStore::marks(uint64_t region) {
 
 void HeapCatalogStore::set_marks(uint64_t region, const RegionMarks& marks) {
   in_scratch_context([&] {
-    Row row = table_.heap(kMarks).new_row();
+    TableRow row = table_.heap(kMarks).new_row();
     row.set(kMarkedRegion, numeric_of(region));
     row.set(kWatermark, optional_numeric(marks.watermark));
     row.set(kLargestRemoved, optional_numeric(marks.largest_removed));
@@ -293,7 +293,7 @@ CatalogTotals HeapCatalogStore::totals() {
 }
 
 void HeapCatalogStore::set_totals(const CatalogTotals& totals) {
-  Row row = table_.heap(kTotals).new_row();
+  TableRow row = table_.heap(kTotals).new_row();
   row.set(kLargestEntryId, numeric_of(totals.largest_entry_id));
   row.set(kNoneLiveBelow, numeric_of(totals.none_live_below));
   replace_version(kTotals, {}, row);

@@ -51,7 +51,7 @@ class HeapCatalogStore final : public CatalogStore {
             const std::function<bool(const StoredRow&)>& visit);
   std::optional<StoredRow> last(size_t heap, int index, const Bounds& bounds);
   Footer footer_of(Datum seq, bool remove);
-  void replace_version(size_t heap, const Bounds& key, Row row);
+  void replace_version(size_t heap, const Bounds& key, TableRow row);
 
   RowTable& table_;
 };

@@ -48,7 +48,7 @@ void check_id_size(Bytes id) {
   }
 }
 
-std::vector<Bytes> checked_parents(const Row& row) {
+std::vector<Bytes> checked_parents(const TableRow& row) {
   std::vector<Bytes> parents;
   read_parents(row[kParents], parents);
   check_id_size(id_in(row[kId]));
@@ -56,7 +56,7 @@ std::vector<Bytes> checked_parents(const Row& row) {
   return parents;
 }
 
-void require_same_parents(const RowTable& index, const Row& known,
+void require_same_parents(const RowTable& index, const TableRow& known,
                           const std::vector<Bytes>& parents) {
   if (checked_parents(known) != parents) {
     throw SqlError(ERRCODE_UNIQUE_VIOLATION, "commit " + id_text(id_in(known[kId])) +
@@ -71,7 +71,7 @@ class CommitIndexKind final : public TableKind {
  public:
   CommitIndexKind() : TableKind(describe()) {}
 
-  bool insert(RowTable& index, Row row, bool on_conflict_do_nothing) const override {
+  bool insert(RowTable& index, TableRow row, bool on_conflict_do_nothing) const override {
     const std::vector<Bytes> parents = checked_parents(row);
     const std::optional<StoredRow> known = index.rows().insert_or_lock(row, index.snapshot());
     if (!known) {
@@ -87,7 +87,7 @@ class CommitIndexKind final : public TableKind {
     return true;
   }
 
-  void before_update(RowTable& index, const Row& old, Row updated) const override {
+  void before_update(RowTable& index, const TableRow& old, TableRow updated) const override {
     if (id_in(old[kId]) != id_in(updated[kId]) ||
         checked_parents(old) != checked_parents(updated)) {
       throw SqlError(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
@@ -104,7 +104,7 @@ class CommitIndexKind final : public TableKind {
       stamps.remove_unless_taken(old.place, index.snapshot());
       return true;
     });
-    Row stamp = stamps.new_row();
+    TableRow stamp = stamps.new_row();
     stamp.set(0, Int64GetDatum(pg_prng_int64(&pg_global_prng_state)));
     stamps.insert(stamp);
   }
@@ -117,8 +117,8 @@ const TableKind& commit_index_kind() {
   return kind;
 }
 
-Row new_commit(RowTable& index) {
-  Row row = index.rows().new_row();
+TableRow new_commit(RowTable& index) {
+  TableRow row = index.rows().new_row();
   row.set(kLevel, Int32GetDatum(0));
   for (const Column column : {kOperations, kRawBytes, kStoredBytes}) {
     row.set(column, Int64GetDatum(0));
@@ -126,7 +126,7 @@ Row new_commit(RowTable& index) {
   return row;
 }
 
-void record_new_commits(RowTable& index, std::span<const Row> rows) {
+void record_new_commits(RowTable& index, std::span<const TableRow> rows) {
   std::ranges::for_each(rows, checked_parents);
   index.rows().insert(rows);
 }

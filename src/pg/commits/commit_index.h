@@ -35,11 +35,11 @@ constexpr size_t kStampHeap = 1;
 const TableKind& commit_index_kind();
 
 // All NULL, but for the columns whose default is 0.
-Row new_commit(RowTable& index);
+TableRow new_commit(RowTable& index);
 
 // Records commits that are known to be new, more quickly than INSERT: a known id is a unique
 // violation. Constraints and triggers on the foreign table are not applied.
-void record_new_commits(RowTable& index, std::span<const Row> rows);
+void record_new_commits(RowTable& index, std::span<const TableRow> rows);
 
 // These point into the datum, or into a detoasted copy in the current memory context.
 Bytes id_in(Datum id);

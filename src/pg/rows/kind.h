@@ -52,14 +52,15 @@ class TableKind {
   virtual ~TableKind() = default;
 
   // Stores a row of INSERT or COPY, and leaves in `row` what was stored. False if it was skipped.
-  virtual bool insert(RowTable& table, Row row, bool on_conflict_do_nothing) const;
+  virtual bool insert(RowTable& table, TableRow row, bool on_conflict_do_nothing) const;
   // `old` is locked, and is the newest version. `updated` may be changed.
-  virtual void before_update(RowTable& /*table*/, const Row& /*old*/, Row /*updated*/) const {}
-  virtual void before_delete(RowTable& /*table*/, const Row& /*old*/) const {}
+  virtual void before_update(RowTable& /*table*/, const TableRow& /*old*/,
+                             TableRow /*updated*/) const {}
+  virtual void before_delete(RowTable& /*table*/, const TableRow& /*old*/) const {}
   // Runs under each command id that deletes rows, and after TRUNCATE.
   virtual void note_removal(RowTable& /*table*/) const {}
   // Fills the computed columns, which are NULL, from the stored ones.
-  virtual void compute(Row /*row*/) const {}
+  virtual void compute(TableRow /*row*/) const {}
   // Checks an option of the kind's own, which is fixed once the table is made. False if unknown.
   virtual bool check_option(std::string_view /*name*/, std::string_view /*value*/) const {
     return false;

@@ -19,7 +19,7 @@ constexpr std::string_view kRowFormat = "1";
 struct HeapLayout {
   Oid heap = InvalidOid;
   std::vector<Oid> indexes;         // as the kind lists them
-  std::vector<AttrNumber> attnums;  // for each column of a Row; 0 if it is not stored
+  std::vector<AttrNumber> attnums;  // for each column of a TableRow; 0 if it is not stored
 };
 
 struct RowLayout {

@@ -18,9 +18,9 @@ namespace {
 
 constexpr const char* kPlaceColumn = "ctid";
 
-Row row_in(TupleTableSlot* slot) { return {slot->tts_values, slot->tts_isnull}; }
+TableRow row_in(TupleTableSlot* slot) { return {slot->tts_values, slot->tts_isnull}; }
 
-void fill(TupleTableSlot* slot, const Row& row) {
+void fill(TupleTableSlot* slot, const TableRow& row) {
   call([&] {
     ExecClearTuple(slot);
     std::copy_n(row.values(), slot->tts_tupleDescriptor->natts, slot->tts_values);
@@ -29,7 +29,7 @@ void fill(TupleTableSlot* slot, const Row& row) {
   });
 }
 
-void compute_columns(RowTable& table, Row row) {
+void compute_columns(RowTable& table, TableRow row) {
   const std::vector<AttrNumber>& attnums = table.rows().layout().attnums;
   for (int i = 0; i < std::ssize(attnums); ++i) {
     if (attnums[i] == InvalidAttrNumber) {
@@ -92,7 +92,7 @@ class Modification {
 
   TupleTableSlot* insert(TupleTableSlot* slot) {
     const InContext context(fresh_row_context());
-    const Row row = take_checked(slot);
+    const TableRow row = take_checked(slot);
     if (!table_.kind().insert(table_, row, do_nothing_)) {
       return nullptr;
     }
@@ -111,7 +111,7 @@ class Modification {
       slot = call(
           [&] { return ExecGetUpdateNewTuple(result_, rechecked_, result_->ri_oldTupleSlot); });
     }
-    const Row row = take_checked(slot);
+    const TableRow row = take_checked(slot);
     table_.kind().before_update(table_, *old, row);
     note_command();
     table_.rows().update(old->place, row);
@@ -142,7 +142,7 @@ class Modification {
   }
 
   // PostgreSQL leaves a foreign table's constraints to its server.
-  Row take_checked(TupleTableSlot* slot) {
+  TableRow take_checked(TupleTableSlot* slot) {
     call([&] {
       slot_getallattrs(slot);
       if (table_.relation()->rd_att->constr != nullptr) {

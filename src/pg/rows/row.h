@@ -10,10 +10,10 @@ namespace asof::pg {
 
 // A view of one row's values. Columns count from 0, in the order that the kind lists them, and a
 // table's further columns follow.
-class Row {
+class TableRow {
  public:
-  Row() = default;
-  Row(Datum* values, bool* nulls) : values_(values), nulls_(nulls) {}
+  TableRow() = default;
+  TableRow(Datum* values, bool* nulls) : values_(values), nulls_(nulls) {}
 
   bool is_null(int column) const { return nulls_[column]; }
   // For a column that is never NULL, unless its heap was changed by hand. May be toasted.
@@ -40,7 +40,7 @@ class Row {
   bool* nulls_ = nullptr;
 };
 
-struct StoredRow : Row {
+struct StoredRow : TableRow {
   ItemPointerData place{};
   TransactionId writer = InvalidTransactionId;
 };

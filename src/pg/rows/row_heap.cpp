@@ -17,7 +17,7 @@ constexpr size_t kRowsInsertedTogether = 64;
 
 // These call PostgreSQL unguarded.
 
-Row null_row(size_t columns) {
+TableRow null_row(size_t columns) {
   auto* values = static_cast<Datum*>(palloc0(columns * (sizeof(Datum) + sizeof(bool))));
   auto* nulls = reinterpret_cast<bool*>(values + columns);
   std::fill_n(nulls, columns, true);
@@ -123,7 +123,7 @@ void RowHeap::close() {
   });
 }
 
-Row RowHeap::new_row() const {
+TableRow RowHeap::new_row() const {
   return call([&] { return null_row(layout_.attnums.size()); });
 }
 
@@ -196,7 +196,7 @@ void RowHeap::begin_writing() {
   MemoryContextSwitchTo(caller);
 }
 
-TupleTableSlot* RowHeap::form(const Row& row, size_t slot_number) {
+TupleTableSlot* RowHeap::form(const TableRow& row, size_t slot_number) {
   if (slot_number == static_cast<size_t>(list_length(slots_))) {
     MemoryContext caller = MemoryContextSwitchTo(executor_->es_query_cxt);
     slots_ = lappend(slots_, table_slot_create(heap_, &executor_->es_tupleTable));
@@ -225,7 +225,7 @@ void RowHeap::index_row(TupleTableSlot* slot, bool* conflict) {
 #endif
 }
 
-void RowHeap::insert(std::span<const Row> rows) {
+void RowHeap::insert(std::span<const TableRow> rows) {
   call([&] {
     for (size_t done = 0; done < rows.size(); done += kRowsInsertedTogether) {
       CHECK_FOR_INTERRUPTS();
@@ -257,7 +257,7 @@ bool RowHeap::try_insert(TupleTableSlot* slot) {
   return !conflict;
 }
 
-std::optional<StoredRow> RowHeap::insert_or_lock(const Row& row, Snapshot snapshot) {
+std::optional<StoredRow> RowHeap::insert_or_lock(const TableRow& row, Snapshot snapshot) {
   return call([&]() -> std::optional<StoredRow> {
     begin_writing();
     for (;;) {
@@ -335,7 +335,7 @@ std::optional<StoredRow> RowHeap::find_and_lock(Datum key, Snapshot snapshot) {
   return taken.result == TM_Ok ? std::optional(taken.row) : std::nullopt;
 }
 
-void RowHeap::update(ItemPointerData place, const Row& row) {
+void RowHeap::update(ItemPointerData place, const TableRow& row) {
   call([&] {
     begin_writing();
     fetched_->tts_tid = place;

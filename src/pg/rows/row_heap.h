@@ -38,7 +38,7 @@ class RowHeap {
   Relation relation() const { return heap_; }
   const HeapLayout& layout() const { return layout_; }
   // All NULL.
-  Row new_row() const;
+  TableRow new_row() const;
 
   // Calls `visit` until it returns false. The row that it gets lasts until it returns.
   void scan(int index, const std::vector<IndexBound>& bounds, ScanDirection direction,
@@ -56,12 +56,12 @@ class RowHeap {
   std::optional<StoredRow> find_and_lock(Datum key, Snapshot snapshot);
 
   // A repeated primary key is a unique violation.
-  void insert(std::span<const Row> rows);
-  void insert(const Row& row) { insert(std::span(&row, 1)); }
+  void insert(std::span<const TableRow> rows);
+  void insert(const TableRow& row) { insert(std::span(&row, 1)); }
   // As ON CONFLICT does: inserts the row, or else locks and returns the one that has its key.
-  std::optional<StoredRow> insert_or_lock(const Row& row, Snapshot snapshot);
+  std::optional<StoredRow> insert_or_lock(const TableRow& row, Snapshot snapshot);
   // For these two the caller has locked the row, or keeps other writers out.
-  void update(ItemPointerData place, const Row& row);
+  void update(ItemPointerData place, const TableRow& row);
   void remove(ItemPointerData place);
   // Does nothing if another transaction has removed the row, or is about to.
   void remove_unless_taken(ItemPointerData place, Snapshot snapshot);
@@ -71,7 +71,7 @@ class RowHeap {
 
   // These call PostgreSQL unguarded.
   void begin_writing();
-  TupleTableSlot* form(const Row& row, size_t slot_number = 0);
+  TupleTableSlot* form(const TableRow& row, size_t slot_number = 0);
   void index_row(TupleTableSlot* slot, bool* conflict = nullptr);
   bool try_insert(TupleTableSlot* slot);
   void read(TupleTableSlot* slot, StoredRow& row) const;

@@ -48,7 +48,7 @@ void require_kind(Oid relid, const TableKind& kind) {
 
 }  // namespace
 
-bool TableKind::insert(RowTable& table, Row row, bool /*on_conflict_do_nothing*/) const {
+bool TableKind::insert(RowTable& table, TableRow row, bool /*on_conflict_do_nothing*/) const {
   table.rows().insert(row);
   return true;
 }

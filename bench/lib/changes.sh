@@ -1,0 +1,43 @@
+# shellcheck shell=bash disable=SC2034
+# The two tables that the rows update, overlaid, rewind and prune change alike: the rival with Sui's
+# indexes, and a second streamed history table.
+
+prepare_changes() {
+  if $CHANGING; then return; fi
+  load_rival
+  progress "streaming a history table to change"
+  create_ours changed
+  sql "CALL stream_ours('changed', :'columns'); CALL settle(); ANALYZE changed.history;
+       DELETE FROM rival_load.history WHERE NOT ($ORIGINAL_ROWS);
+       VACUUM (ANALYZE) rival_load.history" -v columns="$COLUMN_LIST"
+  # The rival is about to lose what the other measurements need, so --reuse must load it again.
+  sql "DELETE FROM remembered WHERE name = 'rival_bytes'"
+  IFS='|' read -r CORRECTED CORRECTION SCATTER < <(sql 'SELECT corrected, correction, scatter FROM shape')
+  CHANGING=true RIVAL_CORRECTIONS=0 OUR_CORRECTIONS=0
+}
+
+# timed_change STATEMENTS: sets CHANGE_TIME and CHANGE_WAL, in a connection that has read both tables.
+timed_change() {
+  local lines
+  mapfile -t lines < <(sql "CALL settle(); CHECKPOINT;
+       SELECT FROM changed.history LIMIT 1; SELECT FROM rival_load.history LIMIT 1;
+       SELECT pg_current_wal_insert_lsn() AS position \\gset
+       \\timing on
+       $1;
+       \\timing off
+       SELECT 'WAL: ' || pg_current_wal_insert_lsn() - :'position'" |
+    perl -ne '$t += $1 if /^Time: ([\d.]+) ms/; printf "%.0f\n%d\n", 1000 * $t, $1 if /^WAL: (\d+)/')
+  [ ${#lines[@]} -eq 2 ] || die "$DATA: failed in: $1"
+  CHANGE_TIME=${lines[0]} CHANGE_WAL=${lines[1]}
+}
+
+# correction SCHEMA N: the Nth UPDATE of one column, in a scattered hundredth of the rows.
+correction() { echo "UPDATE $1.history SET $CORRECTED = $CORRECTION WHERE ($SCATTER) % 100 = 10 + $2"; }
+
+# check_changes WHAT: the updates that only ours has had are made to the rival's rows as they are read.
+check_changes() {
+  local value="CASE WHEN ($SCATTER) % 100 - 10 BETWEEN $RIVAL_CORRECTIONS AND $OUR_CORRECTIONS - 1
+                    THEN $CORRECTION ELSE $CORRECTED END AS $CORRECTED"
+  check_tables "$1" "(SELECT ${COLUMN_LIST/, $CORRECTED/", $value"} FROM rival_load.history) r" \
+    changed.history
+}
