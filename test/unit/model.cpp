@@ -30,6 +30,12 @@ std::string describe(const Rows& rows, size_t index) {
   return text.GetString();
 }
 
+Value value_of(Cell cell, ColumnKind kind) {
+  return cell.is_null()
+             ? std::nullopt
+             : Value(kind == ColumnKind::kInteger ? bytes_of(cell.integer()) : cell.bytes());
+}
+
 bool is_in(const KeyRange& range, Bytes key) {
   return range.exact ? key == range.lower
                      : key >= range.lower && (!range.upper || key < *range.upper);
@@ -150,12 +156,30 @@ Collector::Collector(const Layout& layout, const Projection& projection) {
 void Collector::add(const Row& row) {
   rows.push_back({std::string(row.key), row.stamp, row.flags});
   for (size_t i = 0; i < row.cells.size(); ++i) {
-    const Cell& cell = row.cells[i];
-    Value& value = rows.back().values.emplace_back();
-    if (!cell.is_null()) {
-      value.emplace(kinds_[i] == ColumnKind::kInteger ? bytes_of(cell.integer()) : cell.bytes());
-    }
+    rows.back().values.push_back(value_of(row.cells[i], kinds_[i]));
   }
+}
+
+bool Collector::add_run(const RowRun& run) {
+  if (model == nullptr) {
+    return false;
+  }
+  const size_t first = rows.size();
+  run.for_each_row([&](size_t /*i*/, int64_t /*number*/, Stamp stamp) {
+    rows.push_back({"", stamp, 0, std::vector<Value>(kinds_.size())});
+  });
+  run.for_each_key([&](Bytes key, size_t begin, size_t end) {
+    for (OwnedRow& row : std::span(rows).subspan(first + begin, end - begin)) {
+      const OwnedRow* known = model->find(key, row.stamp);
+      row.key = key;
+      row.flags = known != nullptr ? known->flags : 0;
+    }
+  });
+  for (size_t n = 0; n < kinds_.size(); ++n) {
+    run.for_each_value(
+        n, [&](size_t i, Cell cell) { rows[first + i].values[n] = value_of(cell, kinds_[n]); });
+  }
+  return true;
 }
 
 void Collector::set_validities(std::span<const Validity> validities) {

@@ -60,9 +60,12 @@ class Collector final : public RowSink {
  public:
   Collector(const Layout& layout, const Projection& projection);
   void add(const Row& row) override;
+  bool add_run(const RowRun& run) override;
   void set_validities(std::span<const Validity> validities) override;
 
   Rows rows;
+  // A run has no flags, so those of its rows are taken from here. Without it, runs are refused.
+  const Model* model = nullptr;
 
  private:
   std::vector<ColumnKind> kinds_;

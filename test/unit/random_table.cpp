@@ -141,6 +141,7 @@ Query RandomTable::everything() const {
 
 Rows RandomTable::read(const View& from, const Query& query) {
   Collector sink(layout, query.projection);
+  sink.model = random.one_in(4) ? nullptr : &model;
   Scan scan(from, store, query.projection, sink);
   scan.start(query.ranges, query.selection);
   const auto largest = random.one_of<size_t>({3, 40, 300, 5000});

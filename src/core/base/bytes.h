@@ -111,6 +111,8 @@ inline void copy_short(char* to, Bytes from) {
     copy_both_ends.template operator()<16>();
   } else if (from.size() >= 8 && from.size() < 16) {
     copy_both_ends.template operator()<8>();
+  } else if (from.size() == 1) {
+    *to = from.front();
   } else {
     from.copy(to, from.size());
   }

@@ -145,13 +145,32 @@ void KeyScan::select() {
   }
 }
 
+void KeyScan::emit_from_one_block() {
+  const Candidate& next = candidates_[emitted_];
+  const View::Member& member = view_[next.rank];
+  std::array<uint32_t, RowRun::kMaxRows> rows;
+  rows[0] = member.segment->hold_row(store_, next.row, block_);
+  const size_t most = std::min({rows.size(), output_.room(), candidates_.size() - emitted_});
+  size_t count = 1;
+  for (; count < most && !selection_.by_version; ++count) {
+    const Candidate& later = candidates_[emitted_ + count];
+    if (later.rank != next.rank || !block_.holds(*member.segment, later.row)) {
+      break;
+    }
+    rows[count] = later.row - block_.first_row();
+  }
+  if (count == 1) {
+    output_.emit(member, block_, rows[0], key_);
+    ++emitted_;
+  } else {
+    emitted_ += output_.emit_run(member, block_, {rows.data(), count});
+  }
+}
+
 bool KeyScan::emit() {
   while (output_.room() > 0) {
     if (emitted_ < candidates_.size()) {
-      const Candidate& next = candidates_[emitted_++];
-      const View::Member& member = view_[next.rank];
-      const uint32_t row = member.segment->hold_row(store_, next.row, block_);
-      output_.emit(member, block_, row, key_);
+      emit_from_one_block();
     } else if (exhausted_) {
       break;
     } else {

@@ -42,6 +42,7 @@ class KeyScan {
   void visit(size_t rank, IndexNode& node);
   void visit_block(size_t rank, BlockRef block);
   void keep_best();
+  void emit_from_one_block();
 
   const View& view_;
   PageStore& store_;

@@ -26,6 +26,30 @@ Cell Output::overlaid_cell(const Stripe& stripe, const Segment& segment, const H
                : segment.cell(store_, *block, column, row, unpacked_);
 }
 
+size_t Output::emit_run(const View::Member& member, const HeldBlock& block,
+                        std::span<const uint32_t> rows) {
+  if (member.overlays) {
+    const auto stripe = [&](uint32_t row) { return stripe_of(block.first_row() + row); };
+    rows = rows.first(
+        first_where(1, rows.size(), [&](size_t i) { return stripe(rows[i]) != stripe(rows[0]); }));
+  }
+  const RowRun run({store_, projection_.columns, overlaid_, unpacked_, keys_}, member, block, rows);
+  if (!projection_.validity && !member.has_wide_values() && sink_.add_run(run)) {
+    unpacked_.reset();
+    // A guess will do, since no value is much over that size.
+    bytes_ += rows.size() * cells_.size() * (kMinWideValueSize / 4) + block->size();
+    room_ -= rows.size();
+    return rows.size();
+  }
+  size_t emitted = 0;
+  run.for_each_key([&](Bytes key, size_t /*begin*/, size_t end) {
+    for (; emitted < end && room() > 0; ++emitted) {
+      emit(member, block, rows[emitted], key);
+    }
+  });
+  return emitted;
+}
+
 size_t Output::end_batch(Adjacency adjacency) {
   overlaid_.release(store_);
   const size_t rows = max_rows_ - room_;

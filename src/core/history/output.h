@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/history/row_run.h"
 #include "core/history/validity.h"
 
 namespace asof {
@@ -16,6 +17,8 @@ class RowSink {
  public:
   // The row has the projection's cells, and borrows its bytes for the length of the call.
   virtual void add(const Row& row) = 0;
+  // The same for several, faster. If it returns false, they come one by one.
+  virtual bool add_run(const RowRun& /*run*/) { return false; }
   // Ends a batch, if the projection asks for validity: one for each row.
   virtual void set_validities(std::span<const Validity> /*validities*/) {}
 
@@ -68,6 +71,11 @@ class Output {
          [&] { return Sequel::unknown(stamp); });
   }
 
+  // Emits leading rows, at least one, and returns how many. They rise, or fall within one key, and
+  // there is room for them all unless they are wide.
+  size_t emit_run(const View::Member& member, const HeldBlock& block,
+                  std::span<const uint32_t> rows);
+
   // Lets go of all pages, and returns the count of rows in the batch.
   size_t end_batch(Adjacency adjacency);
 
@@ -88,6 +96,7 @@ class Output {
   ValidityResolver validity_;
   std::vector<Cell> cells_;
   Arena unpacked_;
+  Arena keys_;
   OverlayValues overlaid_;
   size_t max_rows_ = 0;
   size_t room_ = 0;

@@ -17,7 +17,8 @@ Window RangeScan::window_to_read() const {
 }
 
 bool RangeScan::can_read_one_by_one() {
-  if (!selection_.any_order || selection_.as_of || output_.projection().validity) {
+  if (!selection_.any_order || selection_.backward || selection_.as_of ||
+      output_.projection().validity) {
     return false;
   }
   if (!repeats_) {
@@ -160,9 +161,12 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
 void RangeScan::emit_from_first_source() {
   const View::Member& member = queue_.back().source->member;
   Cursor& cursor = queue_.back().source->cursor;
+  cursor.resume();
+  std::array<uint32_t, RowRun::kMaxRows> room;
   while (output_.room() > 0) {
-    output_.emit(member, cursor.block(), cursor.row(), cursor.key());
-    if (!cursor.next_row()) {
+    const std::span<const uint32_t> rows =
+        cursor.rows_ahead(std::span(room).first(std::min(room.size(), output_.room())));
+    if (!cursor.next_after(rows[output_.emit_run(member, cursor.block(), rows) - 1])) {
       queue_.pop_back();
       return;
     }
@@ -170,8 +174,8 @@ void RangeScan::emit_from_first_source() {
 }
 
 bool RangeScan::emit() {
-  for (const Queued& queued : queue_) {
-    queued.source->cursor.resume();
+  for (size_t i = 0; i < queue_.size() && !one_by_one_; ++i) {
+    queue_[i].source->cursor.resume();
   }
   while (!queue_.empty() && output_.room() > 0) {
     if (selection_.as_of) {

@@ -19,7 +19,7 @@ double share_of(Interval all, Interval wanted) {
 }  // namespace
 
 std::optional<int64_t> View::Member::last_restored() const {
-  if (overlays && overlays->sets_restored()) {
+  if (overlays && (overlays->segment_flags() & kSetsRestored) != 0) {
     return last_checkpoint();
   }
   return (descriptor().flags & kHasRestored) != 0 ? std::optional(descriptor().last_restored)

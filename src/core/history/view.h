@@ -29,6 +29,10 @@ class View {
     int64_t last_checkpoint() const { return window.checkpoints.max; }
     // No restored row is after this checkpoint.
     std::optional<int64_t> last_restored() const;
+    bool has_wide_values() const {
+      return ((descriptor().flags | (overlays ? overlays->segment_flags() : 0)) & kHasWideValues) !=
+             0;
+    }
     // Whether its window may be wider than its rows.
     bool has_lost_rows() const {
       return window != descriptor().window || (overlays && overlays->deletions() > 0);

@@ -22,7 +22,7 @@ OverlayStack::OverlayStack(Overlays overlays, const Layout& layout, const Overla
                   "an overlay's descriptor is wrong");
     last_stripe = std::max(last_stripe, stripes_of(*overlay).max);
     bytes_ += descriptor.bytes();
-    sets_restored_ |= (descriptor.flags & kSetsRestored) != 0;
+    segment_flags_ |= descriptor.flags;
     for (const OverlaidField& field : descriptor.overlay.fields) {
       if (const ColumnSpec* column = find_field(layout, field.column.id)) {
         require_same_type(field.column, *column);

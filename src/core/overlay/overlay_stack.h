@@ -16,7 +16,8 @@ class OverlayStack final : public Amendments {
   int64_t bytes() const { return bytes_; }
   // May count a row twice.
   int64_t deletions() const { return deletions_; }
-  bool sets_restored() const { return sets_restored_; }
+  // The SegmentFlags of any of them.
+  uint32_t segment_flags() const { return segment_flags_; }
 
   // Null if no overlay reaches the stripe. It lasts until the NodeCache is trimmed.
   Stripe* stripe(PageStore& store, int64_t number) {
@@ -64,7 +65,7 @@ class OverlayStack final : public Amendments {
   int64_t bytes_ = 0;
   int64_t deletions_ = 0;
   bool sets_flags_ = false;
-  bool sets_restored_ = false;
+  uint32_t segment_flags_ = 0;
 };
 
 // Reads values from overlays, keeping the last few blocks at hand. The owner calls release().

@@ -47,7 +47,11 @@ void OverlayWriter::add(const ColumnSpec& field, int64_t row, Cell value) {
   if (field.id != kDeletionField.id) {
     write_row(value_column(field.kind), value);
   }
-  sets_restored_ |= field.id == kFlagsField.id && (value.integer() & kRestored) != 0;
+  if (field.id == kFlagsField.id && (value.integer() & kRestored) != 0) {
+    flags_ |= kSetsRestored;
+  } else if (field.kind == ColumnKind::kBytes && value.bytes().size() >= kMinWideValueSize) {
+    flags_ |= kHasWideValues;
+  }
 }
 
 void OverlayWriter::close_field() {
@@ -72,7 +76,7 @@ void OverlayWriter::close_field() {
 Descriptor OverlayWriter::finish() {
   close_field();
   Descriptor overlay = writer_.finish();
-  overlay.flags |= kIsOverlay | (sets_restored_ ? uint32_t{kSetsRestored} : 0);
+  overlay.flags = flags_;  // its coverage does not count as a wide value
   overlay.overlay = std::move(summary_);
   return overlay;
 }

@@ -51,7 +51,7 @@ class OverlayWriter {
 
   SegmentWriter writer_;
   OverlaySummary summary_;
-  bool sets_restored_ = false;
+  uint32_t flags_ = kIsOverlay;
   int64_t rows_ = 0;
   int64_t stripe_ = -1;
   ColumnSpec field_{};

@@ -67,12 +67,15 @@ class Block {
   Block() = default;
   explicit Block(Bytes bytes);
 
+  size_t size() const { return bytes_.size(); }
   uint32_t rows() const { return rows_; }
   uint32_t keys() const { return keys_; }
   uint32_t columns() const { return columns_; }
 
   Bytes prefix() const { return {bytes_.data() + sizeof(BlockHeader), prefix_size_}; }
-  Bytes suffix(uint32_t key) const { return between(key_bounds_[key], key_bounds_[key + 1]); }
+  Bytes suffix(uint32_t key) const {
+    return between(bytes_, key_bounds_[key], key_bounds_[key + 1]);
+  }
   std::string key(uint32_t key) const { return std::string(prefix()).append(suffix(key)); }
   RowSpan rows_of(uint32_t key) const {
     const uint64_t begin = row_bounds_[key];
@@ -128,19 +131,40 @@ class Block {
     return bound == kFirstStamp ? rows.begin : first_above(rows, bound.previous());
   }
 
+  class Column {
+   public:
+    [[gnu::always_inline]] Column(const Block& block, uint32_t column, ColumnKind kind)
+        : bytes_(block.bytes_),
+          rows_(block.rows_),
+          kind_(kind),
+          values_(block.column_array(column, 0, rows_)),
+          marks_(block.column_array(column, 1, kind == ColumnKind::kInteger ? rows_ : 0)) {}
+
+    [[gnu::always_inline]] StoredCell cell(uint32_t row) const {
+      const int64_t value = values_[row];
+      if (kind_ == ColumnKind::kInteger) {
+        return {marks_[row] != 0 ? Cell() : Cell::of_integer(value)};
+      }
+      if (value == 0) {
+        return {};
+      }
+      require_sound(static_cast<uint64_t>(value) <= rows_ && marks_.lies_within(bytes_, value + 1),
+                    "a value's code is out of range");
+      const int64_t end = marks_[value];
+      return {Cell::of_bytes(between(bytes_, marks_[value - 1] >> kFormBits, end >> kFormBits)),
+              static_cast<uint8_t>(end & ((1 << kFormBits) - 1))};
+    }
+
+   private:
+    Bytes bytes_;
+    uint32_t rows_;
+    ColumnKind kind_;
+    PackedArray values_;  // or codes
+    PackedArray marks_;   // of NULLs, or the ends of entries
+  };
+
   [[gnu::always_inline]] StoredCell cell(uint32_t column, ColumnKind kind, uint32_t row) const {
-    const int64_t value = column_array(column, 0, rows_)[row];
-    if (kind == ColumnKind::kInteger) {
-      return {column_array(column, 1, rows_)[row] != 0 ? Cell() : Cell::of_integer(value)};
-    }
-    if (value == 0) {
-      return {};
-    }
-    require_sound(static_cast<uint64_t>(value) <= rows_, "a value's code is out of range");
-    const PackedArray ends = column_array(column, 1, value + 1);
-    const int64_t end = ends[value];
-    return {Cell::of_bytes(between(ends[value - 1] >> kFormBits, end >> kFormBits)),
-            static_cast<uint8_t>(end & ((1 << kFormBits) - 1))};
+    return Column(*this, column, kind).cell(row);
   }
 
   // Each of these starts loading what the next step of a look-up reads.
@@ -167,9 +191,9 @@ class Block {
     return {bytes_, tags() + keys_ + column * sizeof(ColumnHeader) + which * sizeof(ArrayHeader),
             count};
   }
-  Bytes between(uint64_t begin, uint64_t end) const {
-    require_sound(begin <= end && end <= bytes_.size(), "a key or value lies outside its block");
-    return {bytes_.data() + begin, end - begin};
+  static Bytes between(Bytes block, uint64_t begin, uint64_t end) {
+    require_sound(begin <= end && end <= block.size(), "a key or value lies outside its block");
+    return {block.data() + begin, end - begin};
   }
 
   Bytes bytes_;

@@ -1,6 +1,7 @@
 #include "core/segment/cursor.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace asof {
 namespace {
@@ -113,6 +114,20 @@ bool Cursor::skip_to_window(int32_t& row) const {
     }
   }
   return false;
+}
+
+std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room) {
+  size_t count = 0;
+  if (covered_) {
+    count = std::min<size_t>(room.size(), wanted_.end - row_);
+    std::iota(room.begin(), room.begin() + static_cast<ptrdiff_t>(count), row_);
+  } else {
+    for (int32_t row = row_; count < room.size() && skip_to_window(row); ++row) {
+      room[count++] = row;
+    }
+  }
+  ahead_.advance(ahead_.size * (room[count - 1] + 1) / block_->rows());
+  return room.first(count);
 }
 
 // Moves to the first wanted row from `row` on, which may be just outside the block.

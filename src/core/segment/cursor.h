@@ -37,6 +37,11 @@ class Cursor {
                                                                 : seek_next_key();
   }
 
+  // Forward: lists the rows from this one on that are in its block, as many as fit.
+  std::span<const uint32_t> rows_ahead(std::span<uint32_t> room);
+  // `row` is one of those.
+  bool next_after(uint32_t row) { return settle(static_cast<int32_t>(row + 1)); }
+
   // Moves to the key's last row at or before `checkpoint`, or else its first, whatever the window.
   Around seek_floor(int64_t checkpoint);
 
@@ -63,6 +68,12 @@ class Cursor {
     size_t size = 0;
     size_t done = 0;
     size_t bytes_per_key = 0;
+
+    void advance(size_t due) {
+      for (due = std::min(due, size); done < due; done += kCacheLine) {
+        prefetch_line(page + done);
+      }
+    }
   };
 
   int64_t first_row_from(Bytes key);
@@ -104,10 +115,7 @@ class Cursor {
 
 inline void Cursor::load_key(uint32_t key) {
   const size_t keys_passed = step_ > 0 ? key + 1 : block_->keys() - key;
-  const size_t due = std::min(keys_passed * ahead_.bytes_per_key, ahead_.size);
-  for (; ahead_.done < due; ahead_.done += kCacheLine) {
-    prefetch_line(ahead_.page + ahead_.done);
-  }
+  ahead_.advance(keys_passed * ahead_.bytes_per_key);
   key_number_ = key;
   key_rows_ = block_->rows_of(key);
   const Bytes suffix = block_->suffix(key);

@@ -28,6 +28,7 @@ enum SegmentFlag : uint32_t {
   kMayRepeat = 2,  // holds rows that were not checked against those of other segments
   kIsOverlay = 4,
   kSetsRestored = 8,  // an overlay that marks some row as restored
+  kHasWideValues = 16,
 };
 
 struct SegmentSummary {

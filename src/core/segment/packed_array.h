@@ -46,6 +46,11 @@ class PackedArray {
     return static_cast<int64_t>(base_ + i * step_ + packed);
   }
 
+  bool lies_within(Bytes block, size_t count) const {
+    return count * bits_ / 8 + kArrayPadding <=
+           static_cast<size_t>(block.data() + block.size() - data_);
+  }
+
   void prefetch(size_t i) const { prefetch_line(data_ + i * bits_ / 8); }
 
  private:

@@ -10,7 +10,7 @@ constexpr uint32_t kMaxLevel = 48;
 
 Bytes view_of(const std::vector<char>& bytes) { return {bytes.data(), bytes.size()}; }
 
-Cell fill_of(const Fills* fills, const ColumnSpec& column) {
+Cell find_fill(const Fills* fills, const ColumnSpec& column) {
   if (fills == nullptr || !fills->contains(column.id)) {
     return {};
   }
@@ -41,7 +41,7 @@ Segment::Segment(Descriptor descriptor, const Layout& layout)
   for (const ColumnSpec& column : layout.columns) {
     const auto found = std::ranges::lower_bound(stored, column.id, {}, &ColumnSpec::id);
     if (found == stored.end() || found->id != column.id) {
-      columns_.push_back({kAbsent, column.kind, column.id, fill_of(fills_.get(), column)});
+      columns_.push_back({kAbsent, column.kind, column.id, find_fill(fills_.get(), column)});
     } else {
       require_same_type(*found, column);
       columns_.push_back(

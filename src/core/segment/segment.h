@@ -109,6 +109,13 @@ class Segment {
                ? stored.cell
                : unpack_wide_value(store, descriptor_, stored.cell.bytes(), stored.form, arena);
   }
+  // Empty where the segment lacks the column, and every row has its fill.
+  std::optional<Block::Column> column(const Block& block, uint32_t column) const {
+    const StoredColumn& place = columns_[column];
+    return place.index == kAbsent ? std::nullopt
+                                  : std::optional(Block::Column(block, place.index, place.kind));
+  }
+  Cell fill_of(uint32_t column) const { return columns_[column].fill; }
   // cell() takes two cache misses in a row. These start the first, and then the second.
   void prefetch_code(const Block& block, uint32_t column, uint32_t row) const;
   void prefetch_value(const Block& block, uint32_t column, uint32_t row) const;

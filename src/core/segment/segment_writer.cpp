@@ -30,6 +30,7 @@ void SegmentWriter::add(const Row& row) {
         cell.bytes().size() >= kMinWideValueSize) {
       cells_[i] = pack_wide_value(store_, segment_, cell.bytes(), packed_values_);
       packed = true;
+      segment_.flags |= kHasWideValues;
     } else {
       cells_[i] = {cell};
     }

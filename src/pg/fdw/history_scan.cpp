@@ -13,6 +13,8 @@ namespace {
 
 // Small enough for a batch's values to stay in the CPU's cache.
 constexpr size_t kMaxBatch = 512;
+// The same, where a batch is cheap to begin because it reads one segment.
+constexpr size_t kMaxUnorderedBatch = 128;
 
 const ForeignScan& plan_of(const ForeignScanState* node) {
   return *castNode(ForeignScan, node->ss.ps.plan);
@@ -118,7 +120,8 @@ bool HistoryScan::read_batch() {
     finished_ = chunk.empty();
     scan_.start(chunk, selection_);
   }
-  batch_size_ = std::min(4 * batch_size_, kMaxBatch);
+  batch_size_ = std::min(
+      4 * batch_size_, selection_.any_order && !selection_.as_of ? kMaxUnorderedBatch : kMaxBatch);
   return !finished_;
 }
 

@@ -47,27 +47,38 @@ RowBatch::RowBatch(const Definition& definition, std::span<const AttrNumber> col
 }
 
 void RowBatch::add(const Row& row) {
-  if (fields_.size() < (size_ + 1) * width_) [[unlikely]] {
-    fields_.resize(4 * size_ * width_ + width_);
-  }
-  NullableDatum* field = &fields_[size_ * width_];
-  field[kNumber].value = row.number;
-  field[kCheckpoint].value = definition_.checkpoint.decode(row.stamp.checkpoint);
-  field[kVersion].value = definition_.version.decode(row.stamp.version);
-  field += kFirstCell;
-  for (size_t i = 0; i < row.cells.size(); ++i, ++field) {
-    const Cell cell = row.cells[i];
-    field->isnull = cell.is_null();
-    field->value =
-        cell.is_null() ? 0 : definition_.values[projection_.columns[i]].codec.decode(cell, arena_);
+  NullableDatum* fields = append(1);
+  set_stamp(fields, row.number, row.stamp);
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    set_cell(fields[kFirstCell + i], codec_of(i), row.cells[i]);
   }
   if (!key_parts_.empty()) {
     definition_.key.decode(row.key, key_parts_, arena_);
-    for (const Datum part : key_parts_) {
-      (field++)->value = part;
-    }
+    set_key(fields);
   }
-  ++size_;
+}
+
+bool RowBatch::add_run(const RowRun& run) {
+  NullableDatum* const fields = append(run.size());
+  const size_t width = width_;
+  run.for_each_row(
+      [&](size_t i, int64_t number, Stamp stamp) { set_stamp(fields + i * width, number, stamp); });
+  for (size_t n = 0; n < projection_.columns.size(); ++n) {
+    const ValueCodec& codec = codec_of(n);
+    run.for_each_value(
+        n, [&](size_t i, Cell cell) __attribute__((always_inline)) {
+          set_cell(fields[i * width + kFirstCell + n], codec, cell);
+        });
+  }
+  if (!key_parts_.empty()) {
+    run.for_each_key([&](Bytes key, size_t begin, size_t end) {
+      definition_.key.decode(key, key_parts_, arena_);
+      for (size_t i = begin; i < end; ++i) {
+        set_key(fields + i * width);
+      }
+    });
+  }
+  return true;
 }
 
 void RowBatch::set_validities(std::span<const Validity> validities) {

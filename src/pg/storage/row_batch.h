@@ -16,6 +16,7 @@ class RowBatch final : public RowSink {
   const Projection& projection() const { return projection_; }
 
   void add(const Row& row) override;
+  bool add_run(const RowRun& run) override;
   void set_validities(std::span<const Validity> validities) override;
 
   size_t size() const { return size_; }
@@ -43,6 +44,31 @@ class RowBatch final : public RowSink {
     uint32_t field;
     uint32_t attribute;
   };
+
+  NullableDatum* append(size_t rows) {
+    if (fields_.size() < (size_ + rows) * width_) [[unlikely]] {
+      fields_.resize((4 * size_ + rows) * width_);
+    }
+    return &fields_[std::exchange(size_, size_ + rows) * width_];
+  }
+  void set_stamp(NullableDatum* fields, int64_t number, Stamp stamp) const {
+    fields[kNumber].value = number;
+    fields[kCheckpoint].value = definition_.checkpoint.decode(stamp.checkpoint);
+    fields[kVersion].value = definition_.version.decode(stamp.version);
+  }
+  [[gnu::always_inline]] void set_cell(NullableDatum& field, const ValueCodec& codec, Cell cell) {
+    field.isnull = cell.is_null();
+    field.value = cell.is_null() ? 0 : codec.decode(cell, arena_);
+  }
+  void set_key(NullableDatum* fields) const {
+    fields += width_ - key_parts_.size();
+    for (const Datum part : key_parts_) {
+      (fields++)->value = part;
+    }
+  }
+  const ValueCodec& codec_of(size_t cell) const {
+    return definition_.values[projection_.columns[cell]].codec;
+  }
 
   const Definition& definition_;
   Projection projection_;

@@ -155,7 +155,7 @@ Fit KeyCodec::append_operand(size_t part, Datum value, Oid type, std::string& ke
   return Fit::kExact;
 }
 
-void KeyCodec::decode(Bytes key, std::span<Datum> values, Arena& arena) const {
+void KeyCodec::decode_parts(Bytes key, std::span<Datum> values, Arena& arena) const {
   ByteReader in(key);
   for (size_t part = 0; part < parts_.size(); ++part) {
     const Part& column = parts_[part];

@@ -39,7 +39,13 @@ class KeyCodec {
   Fit append_operand(size_t part, Datum value, Oid type, std::string& key) const;
 
   // Fills one Datum for each part, living in `arena`.
-  void decode(Bytes key, std::span<Datum> values, Arena& arena) const;
+  void decode(Bytes key, std::span<Datum> values, Arena& arena) const {
+    if (values.size() == 1 && parts_.front().form == Form::kString) {
+      values.front() = make_varlena(key, arena);
+    } else {
+      decode_parts(key, values, arena);
+    }
+  }
 
  private:
   enum class Form : uint8_t { kScalar, kBoolean, kEnum, kUuid, kString, kNumeric };
@@ -54,6 +60,7 @@ class KeyCodec {
 
   static std::optional<Form> form_of(const TypeInfo& type);
   bool is_last(size_t part) const { return part + 1 == parts_.size(); }
+  void decode_parts(Bytes key, std::span<Datum> values, Arena& arena) const;
   void append_bytes(size_t part, Bytes bytes, std::string& key) const;
 
   std::vector<Part> parts_;

@@ -47,7 +47,7 @@ class ValueCodec {
   }
 
   // `cell` is not NULL. The result lives in `arena`.
-  Datum decode(Cell cell, Arena& arena) const {
+  [[gnu::always_inline]] Datum decode(Cell cell, Arena& arena) const {
     switch (form_) {
       case Form::kByValue:
         return static_cast<Datum>(cell.integer());
