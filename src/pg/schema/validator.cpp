@@ -1,11 +1,14 @@
 // Checks each option by itself. What depends on other columns is left to the event triggers.
+#include "pg/archive/options.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/columns.h"
 #include "pg/types/shape.h"
 
 extern "C" {
 #include "access/reloptions.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_user_mapping.h"
 }
 
 namespace asof::pg {
@@ -50,13 +53,17 @@ void check_column_option(std::string_view name, std::string_view value) {
 }
 
 void check_options(Datum array, Oid catalog) {
+  if (catalog == ForeignServerRelationId || catalog == UserMappingRelationId) {
+    check_archive_options(array, catalog);
+    return;
+  }
   for (const auto& [name, value] : Options(call([&] { return untransformRelOptions(array); }))) {
     if (catalog == ForeignTableRelationId) {
       check_table_option(name, value);
     } else if (catalog == AttributeRelationId) {
       check_column_option(name, value);
     } else {
-      throw unknown_option(name, "Only tables and columns take options.");
+      throw unknown_option(name, "The wrapper itself takes no options.");
     }
   }
 }
