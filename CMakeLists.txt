@@ -34,7 +34,7 @@ add_custom_command(
 
 add_library(asof_core STATIC ${core_sources} core_includes.checked)
 target_include_directories(asof_core PUBLIC src)
-target_link_libraries(asof_core PRIVATE lz4 roaring curl pugixml)
+target_link_libraries(asof_core PRIVATE lz4 roaring curl pugixml crypto z)
 # Each folder is compiled as one file, which is several times faster.
 set_target_properties(asof_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS core_sources)

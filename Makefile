@@ -34,7 +34,7 @@ PG_CPPFLAGS = -Isrc -isystem $(includedir_server)
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
 	-fno-omit-frame-pointer -Wextra -Wshadow $(if $(WERROR),-Werror)
 SHLIB_LINK = -lstdc++ -llz4 -lroaring -Wl,-Bsymbolic
-SHLIB_LINK += -lcurl -lpugixml
+SHLIB_LINK += -lcurl -lpugixml -lcrypto -lz
 
 # The JIT cannot inline code that throws, so its bitcode would only slow the build.
 override with_llvm = no

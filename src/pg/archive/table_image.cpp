@@ -1,0 +1,228 @@
+#include "pg/archive/table_image.h"
+
+#include "core/history/log_record.h"
+#include "core/segment/extent.h"
+#include "pg/storage/heap_page_store.h"
+#include "pg/storage/log_reader.h"
+
+extern "C" {
+#include "access/generic_xlog.h"
+#include "access/xact.h"
+#include "storage/bufmgr.h"
+#include "utils/acl.h"
+#include "utils/fmgrprotos.h"
+}
+
+namespace asof::pg {
+namespace {
+
+constexpr int64_t kFirstManifest = -1;  // its id in the log
+
+archive::SegmentKey key_of(const Descriptor& segment) { return {segment.nonce, segment.pages}; }
+
+void require_readable_storage(Relation relation, const Backing& backing) {
+  for (const Oid heap : {backing.log.heap, backing.blocks.heap}) {
+    if (call([&] { return pg_class_aclcheck(heap, GetUserId(), ACL_SELECT); }) != ACLCHECK_OK) {
+      throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                     "permission denied for the storage of history table " +
+                         pg::quoted(RelationGetRelationName(relation)))
+          .detail("An archive has the stored pages, with dropped columns and erased rows.")
+          .hint("Archive it as its owner, or as a member of pg_read_all_data.");
+    }
+  }
+}
+
+// As if a merge had taken over every record that the snapshot sees, and there were no others.
+std::string manifest_of(const LogState& log) {
+  std::vector<std::string> descriptors;
+  descriptors.reserve(log.view.size());
+  Manifest manifest{{{log.next_sequence, kHighest}}, {}, log.rewinds};
+  for (const LogState::Entry& entry : log.entries) {
+    if (entry.status != LogState::Status::kInFlight && !entry.is_rewind()) {
+      manifest.segments.push_back(
+          {descriptors.emplace_back(entry.segment->descriptor().encode()), entry.cut});
+    }
+  }
+  return encode_manifest(manifest, random_nonce());
+}
+
+void add_manifest(const Table& table, Bytes manifest) {
+  require_sound(!manifest.empty(), "a table has no manifest");
+  BackingHeap log(table.backing.log, RowExclusiveLock);
+  const CommandId command = call([] { return GetCurrentCommandId(true); });
+  for (int32_t page = 0; !manifest.empty(); ++page) {
+    const Bytes part = manifest.substr(0, kPageCapacity);
+    log.insert({kFirstManifest, page, part}, command);
+    manifest.remove_prefix(part.size());
+  }
+  log.close();
+  forget_cached_logs();
+  call([] { CommandCounterIncrement(); });
+}
+
+// Points a restored segment's index at the places where its pages have landed. Otherwise each
+// block's first reading would fetch a wrong page, and then search the primary key.
+// It overwrites the nodes' pages, which no other transaction can see yet.
+class Relinker final : private HeapPageStore {
+ public:
+  Relinker(const Table& table, const Descriptor& segment)
+      : HeapPageStore(table, RowExclusiveLock),
+        segment_(segment),
+        blocks_(table.backing.blocks, RowExclusiveLock),
+        scan_(blocks_, SnapshotSelf) {}
+
+  void run() {
+    relink(segment_.root, UINT32_MAX);
+    scan_.end();
+    blocks_.close();
+    close();
+  }
+
+ private:
+  ItemPointerData place_of(uint32_t page) {
+    scan_.seek({segment_.id, segment_.id}, {page, page});
+    const std::optional<BackingScan::Indexed> row =
+        page < segment_.pages ? scan_.next_indexed(ForwardScanDirection) : std::nullopt;
+    if (!row) {
+      corrupt("an extent lies outside its segment");
+    }
+    return row->tid;
+  }
+
+  void find(Extent& extent) {
+    if (extent.page != Extent::kInlined && extent.size > 0) {
+      const ItemPointerData tid = place_of(extent.page);
+      extent.hint = {ItemPointerGetBlockNumber(&tid), ItemPointerGetOffsetNumber(&tid), 0};
+    }
+  }
+
+  void relink(Extent node, uint32_t parent_level) {
+    if (node.page == Extent::kInlined) {
+      return;
+    }
+    call([] { check_stack_depth(); });
+    find(node);
+    const std::vector<char> stored = read_extent(*this, segment_, node);
+    ByteReader in({stored.data(), stored.size()});
+    auto header = in.read<NodeHeader>();
+    require_sound(header.level < parent_level && ++nodes_ <= segment_.pages,
+                  "an index node does not match its parent");
+    find(header.filter);
+    std::string relinked(bytes_of(header));
+    for (uint32_t slot = 0; slot < header.children; ++slot) {
+      auto child = in.read<Child>();
+      if (header.level > 0) {
+        relink(child.extent, header.level);
+      }
+      find(child.extent);
+      append(relinked, child);
+    }
+    Descriptor position;
+    position.id = segment_.id;
+    position.nonce = segment_.nonce;
+    position.pages = node.page;
+    write_extent(*this, position, relinked.append(in.rest()));
+  }
+
+  // In place of a page of the same size, which read_extent() has checked.
+  PageHint write(int64_t /*segment*/, uint32_t number, Bytes bytes) override {
+    const ItemPointerData tid = place_of(number);
+    call([&, heap = blocks_.heap()] {
+      const Buffer buffer = ReadBuffer(heap, ItemPointerGetBlockNumber(&tid));
+      LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+      GenericXLogState* change = GenericXLogStart(heap);
+      Page page = GenericXLogRegisterBuffer(change, buffer, 0);
+      ItemId item = PageGetItemId(page, ItemPointerGetOffsetNumber(&tid));
+      // A backing row ends in its data.
+      bytes.copy(page + ItemIdGetOffset(item) + ItemIdGetLength(item) - bytes.size(), bytes.size());
+      GenericXLogFinish(change);
+      UnlockReleaseBuffer(buffer);
+    });
+    return {};
+  }
+
+  const Descriptor& segment_;
+  BackingHeap blocks_;
+  BackingScan scan_;
+  uint32_t nodes_ = 0;
+};
+
+void import_segment(const Table& table, const Descriptor& segment, const PageDownload& download) {
+  require_sound(segment.id > 0, "a segment has pages but no id");
+  HeapPageStore store(table, RowExclusiveLock);
+  Descriptor written;
+  written.id = segment.id;
+  written.nonce = segment.nonce;
+  download(key_of(segment), [&](Bytes page) {
+    require_sound(page.size() <= kPageCapacity, "a page is too large");
+    write_extent(store, written, page);
+  });
+  store.close();
+  require_sound(written.page_bytes == segment.page_bytes, "a segment does not match its pages");
+  Relinker(table, segment).run();
+}
+
+}  // namespace
+
+struct TableExport::Reader {
+  explicit Reader(std::shared_ptr<Table> opened)
+      : table(std::move(opened)), store(*table, AccessShareLock) {}
+
+  // Without its checksum, which is verified here so that damage never reaches the archive.
+  Bytes read(const Descriptor& segment, uint32_t number) {
+    const TableContext context(table->relid);
+    PageHint hint;
+    const PageStore::Pinned pinned = store.pin(segment.id, number, hint);
+    store.unpin(pinned.pin);
+    require_sound(pinned.page.size() > kChecksumSize, "a page is cut short");
+    hint.buffer = 0;
+    page = read_extent(store, segment,
+                       {number, static_cast<uint32_t>(pinned.page.size() - kChecksumSize), hint});
+    return {page.data(), page.size()};
+  }
+
+  std::shared_ptr<Table> table;
+  HeapPageStore store;
+  std::vector<char> page;
+};
+
+TableExport::TableExport(Relation relation, Snapshot snapshot) {
+  const TableContext context(RelationGetRelid(relation));
+  reader_ = std::make_shared<Reader>(open_table(relation));
+  require_readable_storage(relation, reader_->table->backing);
+  const std::shared_ptr<const LogState> log =
+      read_log(*reader_->table, snapshot, LogPurpose::kQuery);
+  manifest_ = manifest_of(*log);
+  for (const View::Member& member : log->view) {
+    const Descriptor& segment = member.segment->descriptor();
+    if (segment.pages > 0) {
+      segments_.push_back(
+          {key_of(segment), static_cast<uint64_t>(segment.page_bytes),
+           [reader = reader_, segment](uint32_t number) { return reader->read(segment, number); }});
+    }
+  }
+}
+
+void TableExport::close() { reader_->store.close(); }
+
+void import_table(Relation relation, Bytes manifest, const PageDownload& download) {
+  const std::shared_ptr<Table> table = open_table(relation);
+  add_manifest(*table, manifest);
+  const std::shared_ptr<const LogState> log =
+      read_log(*table, present_snapshot(), LogPurpose::kPeek);
+  int64_t last_number = log->next_sequence;
+  for (const View::Member& member : log->view) {
+    const Descriptor& segment = member.segment->descriptor();
+    last_number = std::max(last_number, segment.id);
+    if (segment.pages > 0) {
+      import_segment(*table, segment, download);
+    }
+  }
+  call([&] {
+    DirectFunctionCall2(setval_oid, ObjectIdGetDatum(table->backing.sequence),
+                        Int64GetDatum(last_number));
+    CommandCounterIncrement();
+  });
+}
+
+}  // namespace asof::pg
