@@ -16,45 +16,39 @@ CREATE SERVER bad FOREIGN DATA WRAPPER asof_fdw OPTIONS (secret_access_key 'secr
 CREATE SERVER cloud FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 's3://bucket/some prefix/');
 CALL asof.reindex('cloud');
 ALTER SERVER cloud OPTIONS (endpoint 'https://[::1]:9000/', region 'eu-west-1');
-CREATE ROLE regress_archivist;
-SET ROLE regress_archivist;
-CALL asof.reindex('cloud');
-RESET ROLE;
-GRANT USAGE ON FOREIGN SERVER cloud TO regress_archivist;
-SET ROLE regress_archivist;
-CALL asof.reindex('cloud');
-CREATE USER MAPPING FOR CURRENT_USER SERVER cloud OPTIONS (password 'secret');
-CREATE USER MAPPING FOR CURRENT_USER SERVER cloud OPTIONS (session_token E'a\r\nHost: b');
-CREATE USER MAPPING FOR CURRENT_USER SERVER cloud OPTIONS (access_key_id 'key');
-CALL asof.reindex('cloud');
-ALTER USER MAPPING FOR CURRENT_USER SERVER cloud OPTIONS (secret_access_key 'secret');
+CREATE USER MAPPING FOR PUBLIC SERVER cloud OPTIONS (password 'secret');
+CREATE USER MAPPING FOR PUBLIC SERVER cloud OPTIONS (session_token E'a\r\nHost: b');
 
--- Each of these is refused before the first request.
-CALL asof.archive('cloud', '{}');
-CALL asof.archive('cloud', '{NULL}');
-CALL asof.archive('cloud', NULL);
-CALL asof.archive('cloud', '{pg_class}');
-CALL asof.restore('cloud', 'copy');
-CALL asof.reclaim('cloud', '-1 day');
-CALL asof.reclaim('cloud', NULL);
-CALL asof.reclaim('cloud', '1 day');
+-- A file URL needs both rights, when it is set and when it is used.
+CREATE SERVER disk FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file:///nonexistent/vault');
+CREATE ROLE regress_archivist IN ROLE pg_read_server_files;
+GRANT USAGE ON FOREIGN DATA WRAPPER asof_fdw TO regress_archivist;
+SET ROLE regress_archivist;
+CREATE SERVER own FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file:///nonexistent/own');
+CALL asof.reindex('disk');
+RESET ROLE;
+GRANT USAGE ON FOREIGN SERVER disk TO regress_archivist;
+SET ROLE regress_archivist;
+CALL asof.reindex('disk');
+RESET ROLE;
+GRANT pg_write_server_files TO regress_archivist;
+
+SET ROLE regress_archivist;
+CALL asof.archive('disk', '{}');
+CALL asof.archive('disk', '{NULL}');
+CALL asof.archive('disk', NULL);
+CALL asof.archive('disk', '{pg_class}');
+CALL asof.restore('disk', 'copy');
+CALL asof.reclaim('disk', '-1 day');
+CALL asof.reclaim('disk', NULL);
+CALL asof.reclaim('disk', '1 day');
 RESET ROLE;
 CALL asof.reindex(NULL);
 CALL asof.reindex('absent');
 CALL asof.reindex('asof');
 BEGIN READ ONLY;
-CALL asof.reindex('cloud');
-ROLLBACK;
-
--- A file URL needs both rights, when it is set and when it is used.
-CREATE SERVER disk FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file:///nonexistent/vault');
-GRANT USAGE ON FOREIGN SERVER disk TO regress_archivist;
-GRANT USAGE ON FOREIGN DATA WRAPPER asof_fdw TO regress_archivist;
-GRANT pg_read_server_files TO regress_archivist;
-SET ROLE regress_archivist;
-CREATE SERVER own FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file:///nonexistent/own');
 CALL asof.reindex('disk');
-RESET ROLE;
+ROLLBACK;
 
 -- Another table of the same name is not taken for the archive's.
 CREATE SCHEMA disk;

@@ -12,7 +12,7 @@ use List::Util qw(sum0);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node    = start_node('main', 'restart_after_crash = on');
+my $node    = start_node('main');
 my $vault   = PostgreSQL::Test::Utils::tempdir() . '/new/vault';
 my $server  = "CREATE SERVER vault FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file://$vault')";
 my $archive = "CALL asof.archive('vault', '{events}')";
@@ -128,15 +128,12 @@ SQL
 my $third   = digest_of($node, 'events');
 my $count   = () = files('objects');
 my $both    = "CALL asof.archive('vault', '{events, wide}')";
-my $session = IPC::Run::start(
-    [ 'psql', '-XAtq', '-d', $node->connstr('postgres'), '-c', 'SELECT pg_backend_pid()',
-        '-c', 'SELECT pg_sleep(0.1)', '-c', "BEGIN; $both; SELECT pg_sleep(60)" ],
-    '>', \my $pid, '2>', \my $ignored, IPC::Run::timeout(60));
-$session->pump until $pid =~ /\n/;
-1 while (() = files('objects')) < $count + 2 && $session->pump_nb;
-kill 'KILL', int $pid;
+my $session = IPC::Run::start([ 'psql', '-Xq', '-d', $node->connstr('postgres'), '-c', $both ],
+    '2>', \my $ignored, IPC::Run::timeout(60));
+$session->pump_nb while (() = files('objects')) < $count + 2 && $session->pumpable;
+$node->stop('immediate');
 $session->finish;
-$node->poll_query_until('postgres', 'SELECT true');
+$node->start;
 is(restored('clone'), $third, 'leaves the last commit restorable');
 query($node, $both);
 is(restored('postgres'), $third, 'and the next run able to finish');

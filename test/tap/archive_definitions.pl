@@ -139,7 +139,7 @@ sub restore_forged ($from, $to) {
 is(restore_forged('(day > 1)', 'day > 0 -- ends here'), q{}, 'is read, if it is harmless');
 like(restore_forged('(day > 1)', 'true)) SERVER asof; CREATE TABLE public.intruder (a int CHECK (true'),
     qr/42601/, 'cannot end its statement in an expression');
-like(restore_forged('date', 'date) SERVER asof; SELECT (1'), qr/42601/, 'or in a type');
+like(restore_forged('public.parcel', 'date) SERVER asof; SELECT (1'), qr/42601/, 'or in a type');
 like(restore_forged('diary', 'x' x 64), qr/XX001: object "objects.*too long/, 'or have a long name');
 like(restore_forged('diary', "a\xff"), qr/XX001: object "objects.*encoding/, 'or bad bytes');
 

@@ -145,6 +145,8 @@ like(error_after("$mapping (SET secret_access_key 'mistaken')"),
 like(error_after("$mapping (ADD session_token 'expired')"), qr/InvalidToken/, 'a token is sent');
 like(error_after("$mapping (DROP access_key_id, DROP secret_access_key)"),
     qr/42501.*AccessDenied/, 'the environment supplies no credentials');
+like(error_after("$mapping (DROP secret_access_key)"), qr/HV00J.*secret_access_key/, 'half a key');
+like(error_after('DROP USER MAPPING FOR CURRENT_USER SERVER vault'), qr/42704/, 'no user mapping');
 like(error_after("ALTER SERVER vault OPTIONS (SET url 's3://absent')"),
     qr/58030.*NoSuchBucket/, 'a missing bucket is not an empty one');
 like(error_after("ALTER SERVER vault OPTIONS (SET endpoint 'http://127.0.0.1:${\ $silent->sockport}');"

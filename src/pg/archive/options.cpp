@@ -50,7 +50,7 @@ void require_word(const Options& options, std::string_view name, std::string_vie
   };
   if (options.has(name) && (value.empty() || !std::ranges::all_of(value, is_allowed))) {
     throw bad_option(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE,
-                     "option " + pg::quoted(name) + " is empty or has a character that it cannot");
+                     "option " + pg::quoted(name) + " is empty or has an invalid character");
   }
 }
 
