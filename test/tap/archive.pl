@@ -21,8 +21,9 @@ sub files ($folder = q{*}) { return glob "$vault/$folder/*" }
 sub bucket_bytes ()        { return sum0(map { -s } files()) }
 sub name_of ($file)        { return substr $file, length "$vault/" }
 
-sub newest ($column) {
-    return query($node, "SELECT $column FROM vault.commits ORDER BY checkpoint DESC LIMIT 1");
+sub newest ($column, $database = 'postgres') {
+    return query($node, "SELECT $column FROM vault.commits ORDER BY checkpoint DESC LIMIT 1",
+        $database);
 }
 
 sub rewrite ($file, $bytes) {
@@ -69,15 +70,6 @@ for my $change ('SELECT', 'DROP SCHEMA vault CASCADE', 'DELETE FROM vault.commit
     query($node, "$change; CALL asof.reindex('vault')");
     is(indexes_of($node), $indexes, "reindex gives the same rows after $change");
 }
-
-note 'a restored index points at the restored pages';
-like(query($node, <<'SQL', 'clone'), qr/^t$/m, 'so a scan does not search for each block');
-BEGIN;
-SELECT count(payload) FROM copy1.events;
-SELECT pg_stat_get_xact_numscans('asof_storage.copy1_events_blocks_pkey'::regclass) * 10
-       < (SELECT sum(block_count) FROM asof.table_segments('copy1.events'));
-COMMIT;
-SQL
 
 note 'damage';
 my @objects = sort { -s $b <=> -s $a } files('objects');
@@ -143,6 +135,16 @@ $indexes = indexes_of($node);
 query($node, "CALL asof.reindex('vault')");
 is(indexes_of($node), $indexes, 'the indexes are as if rebuilt');
 
+note "a restored index points at the restored pages, after the crash's recovery too";
+is(digest_of($node, 'copy1.events', 'clone'), $second, 'the rows are sound');
+like(query($node, <<'SQL', 'clone'), qr/^t$/m, 'a scan does not search for each block');
+BEGIN;
+SELECT count(payload) FROM copy1.events;
+SELECT pg_stat_get_xact_numscans('asof_storage.copy1_events_blocks_pkey'::regclass) * 10
+       < (SELECT sum(block_count) FROM asof.table_segments('copy1.events'));
+COMMIT;
+SQL
+
 note 'writers and merges go on';
 query($node, <<'SQL');
 CREATE FOREIGN TABLE twin (id bigint OPTIONS (role 'key'), cp bigint OPTIONS (role 'checkpoint'),
@@ -191,9 +193,14 @@ INSERT INTO copy$copies.events (id, cp, payload) VALUES (1, 400, 'from the clone
 CALL asof.archive('vault', '{copy$copies.events}');
 SQL
 my $taken_over = digest_of($node, "copy$copies.events", 'clone');
-cmp_ok(query($node, 'SELECT stored_bytes * 10 / raw_bytes FROM vault.commits ORDER BY checkpoint DESC LIMIT 1',
-        'clone'), '==', 0, 'without uploading what it restored');
+is(newest('stored_bytes * 10 < raw_bytes', 'clone'), 't', 'without uploading what it restored');
 like(error_of($node, $archive), qr/55000: another database/, 'and the original is the loser');
 is(restored('postgres'), $taken_over, 'which has damaged nothing');
+
+note 'another url';
+query($node, "ALTER SERVER vault OPTIONS (SET url 'file://$vault-2'); $archive");
+$indexes = indexes_of($node);
+query($node, "CALL asof.reindex('vault')");
+is(indexes_of($node), $indexes, 'leaves nothing of the old bucket in the indexes');
 
 done_testing();
