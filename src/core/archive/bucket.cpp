@@ -61,8 +61,8 @@ void Bucket::survey() {
       }
     });
     std::ranges::sort(objects_, {}, &ListedObject::sequence);
-    objects_.erase(std::ranges::unique(objects_, {}, &ListedObject::sequence).begin(),
-                   objects_.end());
+    const auto is_same = [](ListedObject a, ListedObject b) { return a.sequence == b.sequence; };
+    objects_.erase(std::unique(objects_.begin(), objects_.end(), is_same), objects_.end());
     std::set<CommitId> again = list_commits();
     if (!has_new_commit(again)) {
       return;
