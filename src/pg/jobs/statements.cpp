@@ -79,7 +79,8 @@ void for_each_row(const std::string& sql, EphemeralNamedRelation extra, const Ro
       return SPI_tuptable;
     });
     for (uint64 row = 0; row < table->numvals; ++row) {
-      call([&] { heap_deform_tuple(table->vals[row], table->tupdesc, values.data(), nulls.get()); });
+      call(
+          [&] { heap_deform_tuple(table->vals[row], table->tupdesc, values.data(), nulls.get()); });
       visit(values, {nulls.get(), width});
     }
     more = table->numvals > 0;
@@ -110,13 +111,16 @@ std::string sql_literal(const std::string& text) {
 
 std::string sql_type(Oid type, int32 modifier, Oid collation) {
   return call([&] {
-    return format_type_extended(type, modifier,
-                                FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
-  }) + sql_collation(collation);
+           return format_type_extended(type, modifier,
+                                       FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+         }) +
+         sql_collation(collation);
 }
 
 std::string sql_collation(Oid collation) {
-  return OidIsValid(collation) ? std::string(" COLLATE ") + call([&] { return generate_collation_name(collation); }) : "";
+  return OidIsValid(collation)
+             ? std::string(" COLLATE ") + call([&] { return generate_collation_name(collation); })
+             : "";
 }
 
 }  // namespace asof::pg
