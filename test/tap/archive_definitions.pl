@@ -31,7 +31,7 @@ CREATE FOREIGN TABLE diary (
   twice   integer     GENERATED ALWAYS AS (day * 2) STORED,
   number  bigserial,
   valid   int4range   OPTIONS (role 'valid')
-) SERVER asof OPTIONS (on_duplicate 'replace');
+) SERVER asof OPTIONS (on_duplicate 'replace', retain '1000');
 ALTER TYPE mood ADD VALUE 'calm' BEFORE 'glad';
 
 INSERT INTO diary (scrap, mood, author, day, parcel, note)
@@ -77,6 +77,8 @@ SQL
 query($node, "SET DateStyle = 'SQL, MDY'; $restore", 'target');
 is(digest_of($node, $_, 'target'), digest_of($node, $_), "$_ has its rows")
   for 'diary', $odd, 'other.diary';
+is(error_of($node, "ALTER FOREIGN TABLE $odd ALTER at TYPE date", 'target'), q{},
+    'an empty table can still change its types');
 refuses($restore, qr/42P07/, 'a table is never overwritten');
 
 my $definition = <<'SQL';
@@ -87,6 +89,8 @@ WHERE attrelid = 'diary'::regclass AND attnum > 0 AND NOT attisdropped AND attna
 ORDER BY attnum;
 SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'diary'::regclass
 ORDER BY 1;
+SELECT option FROM pg_foreign_table, unnest(ftoptions) option
+WHERE ftrelid = 'diary'::regclass ORDER BY 1;
 SELECT row_count, min_checkpoint, max_checkpoint, horizon, rewinds FROM asof.tables
 WHERE relation = 'diary'::regclass;
 SQL

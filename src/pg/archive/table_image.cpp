@@ -4,10 +4,10 @@
 #include "core/segment/extent.h"
 #include "pg/storage/heap_page_store.h"
 #include "pg/storage/log_reader.h"
+#include "pg/storage/log_writer.h"
 
 extern "C" {
 #include "access/generic_xlog.h"
-#include "access/xact.h"
 #include "storage/bufmgr.h"
 #include "utils/acl.h"
 #include "utils/fmgrprotos.h"
@@ -32,32 +32,41 @@ void require_readable_storage(Relation relation, const Backing& backing) {
   }
 }
 
+// Those that have pages, overlays included.
+std::vector<Descriptor> paged_segments(const LogState& log) {
+  std::vector<Descriptor> segments;
+  std::ranges::transform(log.view, std::back_inserter(segments), &View::Member::descriptor);
+  std::ranges::transform(log.overlays, std::back_inserter(segments), &Segment::descriptor);
+  std::erase_if(segments, [](const Descriptor& segment) { return segment.pages == 0; });
+  return segments;
+}
+
 // As if a merge had taken over every record that the snapshot sees, and there were no others.
 std::string manifest_of(const LogState& log) {
-  std::vector<std::string> descriptors;
-  descriptors.reserve(log.view.size());
-  Manifest manifest{{{log.next_sequence, kHighest}}, {}, log.rewinds};
+  Arena descriptors;
+  Manifest manifest{{{log.next_sequence, kHighest}}, {}, {}, log.trimming};
   for (const LogState::Entry& entry : log.entries) {
-    if (entry.status != LogState::Status::kInFlight && !entry.is_rewind()) {
+    if (entry.segment && entry.status != LogState::Status::kInFlight) {
       manifest.segments.push_back(
-          {descriptors.emplace_back(entry.segment->descriptor().encode()), entry.cut});
+          {descriptors.copy(entry.segment->descriptor().encode()), entry.cut});
     }
+  }
+  for (const std::shared_ptr<Segment>& overlay : log.overlays) {
+    manifest.overlays.push_back(descriptors.copy(overlay->descriptor().encode()));
   }
   return encode_manifest(manifest, random_nonce());
 }
 
 void add_manifest(const Table& table, Bytes manifest) {
-  require_sound(!manifest.empty(), "a table has no manifest");
   BackingHeap log(table.backing.log, RowExclusiveLock);
-  const CommandId command = call([] { return GetCurrentCommandId(true); });
   for (int32_t page = 0; !manifest.empty(); ++page) {
     const Bytes part = manifest.substr(0, kPageCapacity);
-    log.insert({kFirstManifest, page, part}, command);
+    log.insert({kFirstManifest, page, part}, writing_command());
     manifest.remove_prefix(part.size());
   }
   log.close();
   forget_cached_logs();
-  call([] { CommandCounterIncrement(); });
+  next_command();
 }
 
 // Points a restored segment's index at the places where its pages have landed. Otherwise each
@@ -193,13 +202,11 @@ TableExport::TableExport(Relation relation, Snapshot snapshot) {
   const std::shared_ptr<const LogState> log =
       read_log(*reader_->table, snapshot, LogPurpose::kQuery);
   manifest_ = manifest_of(*log);
-  for (const View::Member& member : log->view) {
-    const Descriptor& segment = member.segment->descriptor();
-    if (segment.pages > 0) {
-      segments_.push_back(
-          {key_of(segment), static_cast<uint64_t>(segment.page_bytes),
-           [reader = reader_, segment](uint32_t number) { return reader->read(segment, number); }});
-    }
+  for (const Descriptor& segment : paged_segments(*log)) {
+    const auto read_page = [reader = reader_, segment](uint32_t number) {
+      return reader->read(segment, number);
+    };
+    segments_.push_back({key_of(segment), static_cast<uint64_t>(segment.page_bytes), read_page});
   }
 }
 
@@ -207,22 +214,24 @@ void TableExport::close() { reader_->store.close(); }
 
 void import_table(Relation relation, Bytes manifest, const PageDownload& download) {
   const std::shared_ptr<Table> table = open_table(relation);
+  // ALTER allows more of a table whose log is empty.
+  if (const Manifest listed = decode_manifest(manifest);
+      listed.segments.empty() && listed.trimming == Trimming{}) {
+    return;
+  }
   add_manifest(*table, manifest);
   const std::shared_ptr<const LogState> log =
       read_log(*table, present_snapshot(), LogPurpose::kPeek);
   int64_t last_number = log->next_sequence;
-  for (const View::Member& member : log->view) {
-    const Descriptor& segment = member.segment->descriptor();
+  for (const Descriptor& segment : paged_segments(*log)) {
+    import_segment(*table, segment, download);
     last_number = std::max(last_number, segment.id);
-    if (segment.pages > 0) {
-      import_segment(*table, segment, download);
-    }
   }
   call([&] {
     DirectFunctionCall2(setval_oid, ObjectIdGetDatum(table->backing.sequence),
                         Int64GetDatum(last_number));
-    CommandCounterIncrement();
   });
+  next_command();
 }
 
 }  // namespace asof::pg
