@@ -189,10 +189,13 @@ is(restored('clone'), digest_of($node, 'events'), 'the original goes on after th
 
 note 'the clone takes over';
 query($node, <<"SQL", 'clone');
-INSERT INTO copy$copies.events (id, cp, payload) VALUES (1, 400, 'from the clone');
-CALL asof.archive('vault', '{copy$copies.events}');
+BEGIN;
+CALL asof.restore('vault', 'public');
+INSERT INTO events (id, cp, payload) VALUES (1, 400, 'from the clone');
+$archive;
+COMMIT;
 SQL
-my $taken_over = digest_of($node, "copy$copies.events", 'clone');
+my $taken_over = digest_of($node, 'events', 'clone');
 is(newest('stored_bytes * 10 < raw_bytes', 'clone'), 't', 'without uploading what it restored');
 like(error_of($node, $archive), qr/55000: another database/, 'and the original is the loser');
 is(restored('postgres'), $taken_over, 'which has damaged nothing');
