@@ -109,6 +109,18 @@ is(restored('clone'), $second, 'leaves the last commit restorable');
 query($node, $archive);
 is(newest(q{encode(parents[1], 'hex')}), substr($unpublished, -64), 'and the next run finishes it');
 
+note 'a kill before the seal';
+query($node, <<"SQL");
+BEGIN;
+CALL write(8, 500);
+$archive;
+ROLLBACK;
+SQL
+$indexes = indexes_of($node);
+unlink((reverse files('objects'))[0], grep { index($indexes, substr $_, -64) < 0 } files('commits'));
+is(query($node, "$archive; SELECT bool_or(NOT live) FROM vault.objects"), 't',
+    'leaves objects that are not live');
+
 note 'a crash in the middle of a run';
 query($node, <<'SQL');
 CREATE FOREIGN TABLE wide (id integer OPTIONS (role 'key'), cp integer OPTIONS (role 'checkpoint'),

@@ -119,9 +119,18 @@ my $archive = "SET ROLE reader; CALL asof.archive('vault', '{diary}')";
 like(error_of($node, $archive), qr/42501.*foreign table diary/, 'archiving needs the rows');
 like(error_of($node, "GRANT SELECT ON diary TO reader; $archive"),
     qr/42501.*storage/, 'and the storage, which has dropped columns');
-query($node, "GRANT pg_read_all_data TO reader; $archive");
-is(query($node, 'SELECT actor FROM vault.commits ORDER BY checkpoint DESC LIMIT 1'),
-    'reader', "another role's run reaches the index");
+is(query($node, <<"SQL"), 'reader|t|COPY TO|t', 'a run shows its progress, and is recorded');
+GRANT pg_read_all_data TO reader;
+CREATE TABLE seen (actor text, as_owner boolean, command text, has_bytes boolean);
+CREATE FUNCTION look() RETURNS trigger LANGUAGE plpgsql AS \$\$ BEGIN
+  INSERT INTO public.seen SELECT NEW.actor, current_user = session_user, command, bytes_total > 0
+  FROM pg_stat_progress_copy;
+  RETURN NEW;
+END \$\$;
+CREATE TRIGGER look BEFORE INSERT ON vault.commits FOR EACH ROW EXECUTE FUNCTION look();
+$archive;
+TABLE seen;
+SQL
 
 note 'a forged definition, with checksums to match';
 my ($seal_file) = reverse glob "$vault/objects/*";

@@ -113,7 +113,7 @@ std::vector<uint64_t> audit(Bucket& bucket, const std::function<void(const Commi
   return unneeded;
 }
 
-void reclaim(Bucket& bucket, int64_t cutoff, const Progress& progress) {
+std::vector<uint64_t> reclaim(Bucket& bucket, int64_t cutoff, const Progress& progress) {
   const auto read = [&](const CommitId& id) {
     std::optional<Commit> commit = bucket.find_commit(id);
     if (!commit) {
@@ -139,7 +139,7 @@ void reclaim(Bucket& bucket, int64_t cutoff, const Progress& progress) {
     }
   }
   if (!newest) {
-    return;
+    return {};
   }
   require_whole(bucket, *newest);
   expired.erase({newest->seal, newest->id});
@@ -161,6 +161,7 @@ void reclaim(Bucket& bucket, int64_t cutoff, const Progress& progress) {
   } while (bucket.has_new_commit(bucket.list_commits()));
   bucket.tidy();
   bucket.remove_objects(unneeded, progress);
+  return unneeded;
 }
 
 }  // namespace asof::archive

@@ -195,34 +195,32 @@ void BucketIndex::add_commit(const archive::Commit& commit) {
        as_text(commit.actor)});
 }
 
-void BucketIndex::add_objects(Bucket& bucket, const std::vector<uint64_t>& obsolete,
-                              const archive::Progress& progress) {
+void BucketIndex::add_objects(Bucket& bucket, const archive::Progress& progress) {
   const std::vector<uint64_t> known = known_objects();
   uint64_t done = 0;
   for (const archive::ListedObject& object : bucket.objects()) {
     progress(done++, bucket.objects().size());
-    const bool is_known = std::ranges::binary_search(known, object.sequence);
-    const bool is_obsolete = std::ranges::binary_search(obsolete, object.sequence);
     std::optional<archive::Footer> footer;
-    if (!is_known || is_obsolete) {
+    if (!std::ranges::binary_search(known, object.sequence)) {
       archive::despite_damage(warn_of, [&] { footer = bucket.find_footer(object); });
     }
-    if (!footer) {
-      continue;
-    }
-    const std::string region = std::to_string(footer->region);
-    const std::string last_entry = std::to_string(footer->entry_id(footer->entry_count));
-    if (!is_known) {
+    if (footer) {
       run("SELECT asof.insert_object($1::regclass, $2::numeric,"
           "  ARRAY[ROW($3, $4, $5, $6, 0, $7, $8)::asof.footer_entry])",
-          {objects_, std::to_string(object.sequence), region, std::to_string(footer->entry_id(1)),
-           last_entry, std::to_string(footer->entry_count), std::to_string(footer->body_size),
+          {objects_, std::to_string(object.sequence), std::to_string(footer->region),
+           std::to_string(footer->entry_id(1)),
+           std::to_string(footer->entry_id(footer->entry_count)),
+           std::to_string(footer->entry_count), std::to_string(footer->body_size),
            std::to_string(footer->body_crc)});
     }
-    if (is_obsolete) {
-      run("SELECT asof.obsolete($1::regclass, $2::numeric, $3::numeric)",
-          {objects_, region, last_entry});
-    }
+  }
+}
+
+void BucketIndex::mark_obsolete(const std::vector<uint64_t>& sequences) {
+  for (const uint64_t sequence : sequences) {
+    run("SELECT asof.obsolete($1::regclass, region_id, max_entry_id) FROM " + objects_ +
+            " WHERE object_seq = $2::numeric",
+        {objects_, std::to_string(sequence)});
   }
 }
 
@@ -230,11 +228,11 @@ void BucketIndex::rebuild(Bucket& bucket, const archive::Progress& progress) {
   run("TRUNCATE " + commits_ + ", " + objects_);
   const std::vector<uint64_t> obsolete = archive::audit(
       bucket, [&](const archive::Commit& commit) { add_commit(commit); }, warn_of);
-  add_objects(bucket, obsolete, progress);
+  add_objects(bucket, progress);
+  mark_obsolete(obsolete);
 }
 
-void BucketIndex::update(Bucket& bucket, const std::vector<uint64_t>& obsolete,
-                         const archive::Progress& progress) {
+void BucketIndex::update(Bucket& bucket, const archive::Progress& progress) {
   const archive::KnownCommits known = known_commits();
   const auto newest =
       std::ranges::max_element(known, {}, [](const auto& commit) { return commit.second.seal; });
@@ -251,7 +249,7 @@ void BucketIndex::update(Bucket& bucket, const std::vector<uint64_t>& obsolete,
       }
     });
   }
-  add_objects(bucket, obsolete, progress);
+  add_objects(bucket, progress);
 }
 
 void BucketIndex::forget_removed(const Bucket& bucket) {

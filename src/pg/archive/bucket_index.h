@@ -24,9 +24,10 @@ class BucketIndex {
 
   // These bring the copies to the bucket's survey, and warn of damage that they meet.
   void rebuild(archive::Bucket& bucket, const archive::Progress& progress);
-  // Reads only what is new. `obsolete` are objects that no commit needs.
-  void update(archive::Bucket& bucket, const std::vector<uint64_t>& obsolete,
-              const archive::Progress& progress);
+  // Reads only what is new.
+  void update(archive::Bucket& bucket, const archive::Progress& progress);
+  // Raises their regions' watermarks over these objects, which no commit needs.
+  void mark_obsolete(const std::vector<uint64_t>& sequences);
   // Only takes out what the bucket no longer has.
   void forget_removed(const archive::Bucket& bucket);
 
@@ -39,8 +40,7 @@ class BucketIndex {
   TextRows run(const std::string& sql, const std::vector<Text>& arguments = {}) const;
   std::vector<uint64_t> known_objects() const;
   void add_commit(const archive::Commit& commit);
-  void add_objects(archive::Bucket& bucket, const std::vector<uint64_t>& obsolete,
-                   const archive::Progress& progress);
+  void add_objects(archive::Bucket& bucket, const archive::Progress& progress);
 
   std::string schema_;
   std::string commits_;

@@ -123,7 +123,8 @@ void archive_tables(const ArchiveServer& server, FunctionCallInfo fcinfo) {
   std::ranges::for_each(exports, &TableExport::close);
   std::ranges::for_each(relations, close_history_table);
   call([&] { UnregisterSnapshot(snapshot); });
-  index.update(bucket, uploaded.abandoned, indexing());
+  index.update(bucket, indexing());
+  index.mark_obsolete(uploaded.abandoned);
 }
 
 Commit commit_with_id(Bucket& bucket, Datum argument) {
@@ -251,7 +252,7 @@ void restore(const ArchiveServer& server, FunctionCallInfo fcinfo) {
   // Whoever has the lock is about to do this, and may take hours.
   if (BucketIndex::try_lock(server)) {
     bucket.survey();
-    index.update(bucket, {}, indexing());
+    index.update(bucket, indexing());
   }
 }
 
@@ -287,11 +288,11 @@ void reclaim(const ArchiveServer& server, FunctionCallInfo fcinfo) {
   BucketIndex index(server);
   Bucket bucket(*server.store);
   bucket.survey();
-  archive::reclaim(bucket, cutoff, notices("reclaiming"));
+  index.mark_obsolete(archive::reclaim(bucket, cutoff, notices("reclaiming")));
   // Recording another database's commits would let this one write after them.
   const archive::KnownCommits known = index.known_commits();
   if (archive::may_extend(bucket.newest_commit(known), this_database(), known)) {
-    index.update(bucket, {}, indexing());
+    index.update(bucket, indexing());
   } else {
     index.forget_removed(bucket);
   }
