@@ -102,7 +102,7 @@ inline uint64_t head_of(Bytes bytes) {
 }
 
 // memcpy(), without the call for the sizes of hashes, UUIDs and most keys.
-inline void copy_short(char* to, Bytes from) {
+[[gnu::always_inline]] inline void copy_short(char* to, Bytes from) {
   const auto copy_both_ends = [&]<size_t kSize>() {
     std::memcpy(to, from.data(), kSize);
     std::memcpy(to + from.size() - kSize, from.data() + from.size() - kSize, kSize);
