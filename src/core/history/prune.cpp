@@ -112,4 +112,25 @@ bool prunes_alike(const View& a, const View& b, int64_t horizon) {
   return deciding(a) == deciding(b);
 }
 
+bool delete_alike(std::span<const Descriptor> a, std::span<const Descriptor> b, uint64_t segment,
+                  const Layout& layout, PageStore& store) {
+  const auto on_segment = [&](std::span<const Descriptor> overlays) {
+    Overlays found;
+    for (const Descriptor& overlay : overlays) {
+      if (overlay.overlay.target == segment) {
+        found.push_back(open_overlay(overlay));
+      }
+    }
+    return OverlayStack(std::move(found), layout);
+  };
+  OverlayStack one = on_segment(a);
+  OverlayStack other = on_segment(b);
+  bool alike = one.deletions() == other.deletions();
+  one.for_each_stripe(store, [&](int64_t first, const Stripe& stripe) {
+    stripe.deleted().for_each(
+        [&](uint32_t offset) { alike = alike && other.is_deleted(store, first + offset); });
+  });
+  return alike;
+}
+
 }  // namespace asof

@@ -10,6 +10,7 @@
 
 extern "C" {
 #include "access/xact.h"
+#include "utils/snapmgr.h"
 }
 
 namespace asof::pg {
@@ -45,6 +46,12 @@ void fit_to_present(Table& table, HeapPageStore& store, const View& base,
 }
 
 }  // namespace
+
+std::shared_ptr<const LogState> read_own_snapshot(Table& table) {
+  SnapshotData own = *call([] { return GetTransactionSnapshot(); });
+  own.curcid = InvalidCommandId;
+  return read_log(table, &own, LogPurpose::kQuery);
+}
 
 std::vector<Descriptor> carry_over(const Overlays& overlays, const View& before, const View& after,
                                    const View& present, const Layout& layout, HeapPageStore& store,

@@ -14,6 +14,9 @@ void publish_change(Table& table, HeapPageStore& store, const View& base, NewCha
 // For a change that no statement is making: a rewind, a prune or an added column's values.
 void publish_change(Table& table, HeapPageStore& store, const View& base, NewChange change);
 
+// Under REPEATABLE READ, the log as this transaction's next statement will see it.
+std::shared_ptr<const LogState> read_own_snapshot(Table& table);
+
 // Writes the overlays that carry `overlays` over from `before` to `present`.
 std::vector<Descriptor> carry_over(const Overlays& overlays, const View& before, const View& after,
                                    const View& present, const Layout& layout, HeapPageStore& store,

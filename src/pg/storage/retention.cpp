@@ -9,7 +9,6 @@
 extern "C" {
 #include "access/xact.h"
 #include "storage/lmgr.h"
-#include "utils/snapmgr.h"
 }
 
 namespace asof::pg {
@@ -27,14 +26,23 @@ std::shared_ptr<const LogState> read_present(Table& table) {
 // Under REPEATABLE READ the transaction goes on reading segments that merges have replaced.
 void prune_own_snapshot(Table& table, HeapPageStore& store, const View& present, int64_t horizon,
                         std::vector<Descriptor>& overlays) {
-  SnapshotData own = *call([] { return GetTransactionSnapshot(); });
-  own.curcid = InvalidCommandId;
-  const std::shared_ptr<const LogState> log = read_log(table, &own, LogPurpose::kQuery);
+  const std::shared_ptr<const LogState> log = read_own_snapshot(table);
   if (prunes_alike(log->view, present, horizon)) {
     return;
   }
   std::vector<Descriptor> written = write_prune(log->view, horizon, store);
   next_command();
+  // Or it would lose a row in favour of a later one that it cannot see.
+  for (const View::Member& member : log->view) {
+    const uint64_t nonce = member.descriptor().nonce;
+    if (present.find(nonce) != nullptr &&
+        !delete_alike(written, overlays, nonce, table.definition.layout, store)) {
+      throw SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                     "could not serialize access due to a concurrent write below the horizon")
+          .hint("Retry the transaction.")
+          .table(table.relid);
+    }
+  }
   for (Descriptor& overlay : written) {
     if (present.find(overlay.overlay.target) == nullptr) {
       overlays.push_back(std::move(overlay));

@@ -26,6 +26,8 @@ step replacing { ALTER FOREIGN TABLE h OPTIONS (on_duplicate 'replace'); }
 step begin { BEGIN; }
 step insert { INSERT INTO h VALUES (1, 10, 7); }
 step insert_taken { INSERT INTO h VALUES (2, 10, 7); }
+step insert_later { INSERT INTO h VALUES (2, 25, 7); }
+step insert_new { INSERT INTO h VALUES (3, 25, 7); }
 step update_same { UPDATE h SET n = n + 10 WHERE (id, cp) = (1, 10); }
 step update_other { UPDATE h SET n = n + 10 WHERE id = 2; }
 step delete { DELETE FROM h WHERE (id, cp) = (1, 10); }
@@ -45,6 +47,7 @@ step t_rollback { ROLLBACK; }
 # These succeed.
 permutation snapshot update_other compact o_update o_update o_delete o_read o_commit read compact read
 permutation snapshot compact o_prune o_read o_commit read
+permutation snapshot insert_new o_prune o_read o_commit read
 permutation snapshot begin update_same o_update rollback o_commit read
 permutation snapshot update_same prune compact o_read o_commit read
 
@@ -56,6 +59,7 @@ permutation snapshot delete o_update o_commit read
 permutation snapshot prune o_update o_commit read
 permutation snapshot rewind o_update o_commit read
 permutation replacing snapshot insert o_update o_commit read
+permutation snapshot insert_later o_prune o_commit read
 permutation snapshot update_same o_compact o_commit read
 
 permutation t_begin t_delete insert_taken insert t_commit read
