@@ -1,6 +1,7 @@
 #include "pg/storage/added_column.h"
 
 #include "core/history/changes.h"
+#include "core/history/repeats.h"
 #include "core/history/row_reader.h"
 #include "pg/schema/fill.h"
 #include "pg/schema/options.h"
@@ -11,6 +12,7 @@
 #include "pg/storage/row_batch.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 }
@@ -60,16 +62,28 @@ class AddedColumn {
     RowBatch decoded(table_->definition);
     Changes changes(layout, scratch, memory_for_rows());
     std::vector<Cell> cells;
+    // An overlay could make a copy that has lost to another win.
+    const std::vector<Interval> repeats = where_rows_may_repeat(log->view);
+    RowReader winners(log->view, layout, store);
+    const auto has_lost = [&](const Row& row) {
+      return std::ranges::any_of(
+                 repeats, [&](Interval some) { return some.contains(row.stamp.checkpoint); }) &&
+             winners.find(row.key, row.stamp)->number != row.number;
+    };
     for (int64_t number = 0; number < log->view.stored_rows(); ++number) {
       check_for_interrupts();
-      if (const Row* row = reader.read(number)) {
+      if (const Row* row = reader.read(number); row != nullptr && !has_lost(*row)) {
         show(*row, decoded);
         cells.assign(row->cells.begin(), row->cells.end());
         cells[place_] = evaluate();
         changes.update(log->view, *row, {row->key, row->stamp, row->flags, cells});
       }
     }
-    publish_change(*table_, store, log->view, {{}, kHighest, changes.write(store)});
+    std::vector<Descriptor> overlays = changes.write(store);
+    if (IsolationUsesXactSnapshot()) {
+      fit_to_own_snapshot(log->view, store, overlays);
+    }
+    publish_change(*table_, store, log->view, {{}, kHighest, std::move(overlays)});
     scratch.close();
     store.close();
   }
@@ -82,6 +96,24 @@ class AddedColumn {
   }
 
  private:
+  // The transaction goes on reading segments that merges have replaced.
+  void fit_to_own_snapshot(const View& present, HeapPageStore& store,
+                           std::vector<Descriptor>& overlays) {
+    const std::shared_ptr<const LogState> own = read_own_snapshot(*table_);
+    const auto is_present = [&](const View::Member& member) {
+      return present.find(member.descriptor().nonce) != nullptr;
+    };
+    if (std::ranges::all_of(own->view, is_present)) {
+      return;
+    }
+    const Layout& layout = table_->definition.layout;
+    Overlays opened;
+    std::ranges::transform(overlays, std::back_inserter(opened), open_overlay);
+    std::ranges::move(carry_over(opened, present, with_overlays(present, opened, layout), own->view,
+                                 layout, store, [] { return true; }),
+                      std::back_inserter(overlays));
+  }
+
   // To the expression, without `valid`.
   void show(const Row& row, RowBatch& decoded) {
     TupleTableSlot* slot = ExecClearTuple(context_->ecxt_scantuple);

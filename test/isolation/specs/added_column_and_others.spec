@@ -1,0 +1,26 @@
+# A column added with a value for each row changes no other value, and misses no row.
+
+setup
+{
+  CREATE FOREIGN TABLE h (id int OPTIONS (role 'key'), cp int OPTIONS (role 'checkpoint'), n int)
+    SERVER asof;
+  INSERT INTO h VALUES (1, 10, 0);
+  INSERT INTO h VALUES (2, 10, 0);
+}
+
+teardown { DROP FOREIGN TABLE h; }
+
+session a
+step begin { BEGIN; }
+step snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; DO $$ BEGIN PERFORM 1; END $$; }
+step a_insert { INSERT INTO h VALUES (3, 10, 1) ON CONFLICT DO NOTHING; }
+step add { ALTER FOREIGN TABLE h ADD number serial; }
+step read { SELECT string_agg(h::text, ' ' ORDER BY id) AS rows FROM h; }
+step commit { COMMIT; }
+
+session b
+step b_insert { INSERT INTO h VALUES (3, 10, 2) ON CONFLICT DO NOTHING; }
+step compact { DO $$ BEGIN PERFORM asof.compact('h'); END $$; }
+
+permutation begin a_insert b_insert commit read add read compact read
+permutation snapshot compact add read commit read
