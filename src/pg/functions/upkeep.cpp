@@ -6,6 +6,7 @@
 #include "pg/storage/retention.h"
 
 extern "C" {
+#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/snapmgr.h"
 }
@@ -17,19 +18,22 @@ void compact(Relation relation) {
   const TableContext context(RelationGetRelid(relation));
   const std::shared_ptr<Table> table = open_table(relation);
   HeapPageStore store(*table, RowExclusiveLock);
-  const auto prune_if_due = [&] {
-    const std::optional<int64_t> horizon =
-        due_horizon(*table, *read_log(*table, present_snapshot(), LogPurpose::kPeek));
+  const auto due = [&] {
+    return due_horizon(*table, *read_log(*table, present_snapshot(), LogPurpose::kPeek));
+  };
+  const auto try_to_keep_writers_out = [&] {
+    return call([&] { return ConditionalLockRelationOid(table->relid, ShareRowExclusiveLock); });
+  };
+  // Folding deletions in may show that more is due. By then a writer may be waiting for this
+  // transaction, so waiting for writers could deadlock; a worker prunes instead.
+  std::optional<int64_t> horizon = due();
+  do {
     if (horizon) {
       prune(*table, store, *horizon);
     }
-    return horizon.has_value();
-  };
-  // Folding deletions in may show that more is due.
-  prune_if_due();
-  do {
     Merger(*table, store).compact();
-  } while (prune_if_due());
+    horizon = due();
+  } while (horizon && try_to_keep_writers_out());
   store.close();
 }
 
