@@ -123,11 +123,31 @@ void Changer::update_prepared() {
   // Where the view may be out of date, even a row that stays the same must be checked for
   // conflicts.
   changes_.update(log_->view, old_row(), new_row_, overtaken_ || IsolationUsesXactSnapshot());
+  if (table_->definition.replace_duplicates && log_->has_own_records && may_be_repeated()) {
+    erase_own_losers();
+  }
   check_memory();
 }
 
-void Changer::erase() {
-  const TableContext context(table_->relid);
+// merge_own_records() makes this transaction's writes the latest. A copy among them that another
+// transaction has replaced would then come back, and hide the update.
+void Changer::erase_own_losers() {
+  const View& view = log_->view;
+  if (!foreign_) {
+    View& foreign = foreign_.emplace();
+    for (const LogState::Entry& entry : log_->entries) {
+      if (entry.segment && entry.status != LogState::Status::kOwn &&
+          entry.status != LogState::Status::kInFlight) {
+        foreign.add(entry.segment);
+      }
+    }
+  }
+  if (foreign_->find(view.member_of_row(number_).descriptor().nonce) != nullptr) {
+    changes_.erase_copies(view, store_, old_row().key, old_row().stamp, *foreign_);
+  }
+}
+
+bool Changer::may_be_repeated() {
   const View& view = log_->view;
   if (!repeats_) {
     repeats_ = where_rows_may_repeat(view);
@@ -136,8 +156,14 @@ void Changer::erase() {
     return std::ranges::any_of(*repeats_,
                                [&](Interval some) { return some.overlaps(checkpoints); });
   };
-  if (may_repeat(view.member_of_row(number_).window.checkpoints) &&
-      may_repeat(Window::of(old_row().stamp).checkpoints)) {
+  return may_repeat(view.member_of_row(number_).window.checkpoints) &&
+         may_repeat(Window::of(old_row().stamp).checkpoints);
+}
+
+void Changer::erase() {
+  const TableContext context(table_->relid);
+  const View& view = log_->view;
+  if (may_be_repeated()) {
     changes_.erase_copies(view, store_, old_row().key, old_row().stamp);
   } else {
     changes_.erase(view, number_);

@@ -45,6 +45,8 @@ class Changer final : public PendingStatement {
   const Row& old_row();
   void decode_old_row();
   TupleTableSlot* with_validity(const Row& row, bool exact);
+  bool may_be_repeated();
+  void erase_own_losers();
   bool on_conflict() const;
 
   const EState* const estate_;
@@ -54,6 +56,7 @@ class Changer final : public PendingStatement {
   Changes changes_;
   std::unordered_map<int64_t, OffsetSet> taken_;  // by stripe
   std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
+  std::optional<View> foreign_;                   // the segments that others wrote, once needed
   int64_t number_ = 0;
   const Row* old_row_ = nullptr;  // null until it is needed
   Row new_row_;

@@ -18,6 +18,8 @@ session slow
 setup { BEGIN; }
 step slow_other_key { INSERT INTO prices (id, cp, price) VALUES (2, 10, 0); }
 step slow_write { INSERT INTO prices (id, cp, price) VALUES (1, 10, 50); }
+step slow_update { UPDATE prices SET price = price + 100; }
+step slow_more { DO $$ BEGIN FOR i IN 1..20 LOOP INSERT INTO prices VALUES (4, 10, i); END LOOP; END $$; }
 step slow_commit { COMMIT; }
 step slow_rollback { ROLLBACK; }
 
@@ -39,3 +41,6 @@ permutation slow_other_key write_1 compact slow_write slow_commit read compact r
 permutation write_1 slow_write write_other_key compact read slow_commit read compact read
 permutation slow_write write_other_key compact slow_commit write_2 read compact read
 permutation write_1 slow_write write_other_key compact slow_rollback read compact read
+
+# A transaction that has updated the later row does not bring its own back.
+permutation slow_write write_1 slow_update slow_more slow_commit read
