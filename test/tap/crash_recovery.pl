@@ -38,4 +38,14 @@ $node->stop('immediate');
 $node->start;
 matches_model($node, 'a compacted table is recovered');
 
+query($node, 'CALL change(1); CALL prune(10)');
+$unfinished = $node->background_psql('postgres');
+$unfinished->query_safe('BEGIN; CALL change(2); CALL prune(30)');
+query($node, 'CREATE TABLE flushes_wal ()');
+$node->stop('immediate');
+$unfinished->quit;
+$node->start;
+matches_model($node, 'only the committed changes and prune are left');
+like(error_of($node, 'CALL write(9, 1)'), qr/below the horizon 10\b/, 'and their horizon');
+
 done_testing();

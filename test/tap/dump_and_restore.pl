@@ -44,6 +44,10 @@ SELECT asof.compact('diary');
 CALL write_day(2);
 ALTER FOREIGN TABLE diary DROP COLUMN scrap;
 CALL write_day(4);
+ALTER FOREIGN TABLE diary ADD filled parcel DEFAULT ROW(1, 'calm', '{glad}')::parcel;
+UPDATE diary SET after = 'calm', parcel.mood = 'glad', filled = NULL WHERE author = 8;
+DELETE FROM diary WHERE author = 10;
+SELECT asof.prune('diary', 3);
 
 CREATE FOREIGN TABLE prices (
   symbol text    OPTIONS (role 'key'),
@@ -57,15 +61,16 @@ SQL
 sub contents ($database) {
     return query($node, <<'SQL', $database);
 SELECT count(*), md5(string_agg(d::text, '' ORDER BY mood, author, day)) FROM diary d;
-SELECT mood, parcels FROM diary WHERE mood >= 'calm' AND author = 7 AND valid @> 2 ORDER BY mood;
+SELECT mood, parcels FROM diary WHERE mood >= 'calm' AND author = 7 AND valid @> 3 ORDER BY mood;
 SELECT moods, parcel FROM asof.floor(NULL::diary, ROW('calm'::mood, 9), 3);
 SELECT * FROM prices;
+SELECT horizon FROM asof.tables WHERE relation = 'diary'::regclass;
 SELECT * FROM asof.verify('diary');
 SQL
 }
 
 my $original = contents('postgres');
-like($original, qr/\A2401\|.*\ncalm\|.*\nglad\|.*\n\{calm,NULL,calm\}\|.*\na\|1\|11\z/,
+like($original, qr/\A1792\|.*\ncalm\|.*\nglad\|.*\n\{calm,NULL,calm\}\|.*\na\|1\|11\n3\z/,
     'the source has its rows');
 
 sub dump_to ($file, @options) {

@@ -39,4 +39,20 @@ is(error_of($node, 'CALL write(12, 30)'), '', 'the rolled back rows can be writt
 query($node, "SELECT asof.compact('events')");
 matches_model($node, 'merging takes in the late commit');
 
+query($node, "BEGIN; CALL change(1); PREPARE TRANSACTION 'changed'");
+$node->stop('immediate');
+$node->start;
+query($node, 'CALL stream(201, 230, 20)');
+matches_model($node, 'prepared changes are hidden');
+like(error_of($node, "SET lock_timeout = '100ms'; DELETE FROM events WHERE id = 0"),
+    qr/55P03/, 'another change waits for them');
+query($node, "COMMIT PREPARED 'changed'");
+matches_model($node, 'they outlast a crash and merging');
+
+query($node, "BEGIN; CALL prune(100); PREPARE TRANSACTION 'pruned'; ROLLBACK PREPARED 'pruned'");
+is(error_of($node, 'CALL write(0, 1)'), '', 'a prune that is rolled back leaves no horizon');
+query($node, "BEGIN; CALL prune(100); PREPARE TRANSACTION 'pruned'; COMMIT PREPARED 'pruned'");
+like(error_of($node, 'CALL write(-1, 1)'), qr/below the horizon 100/, 'one that commits does');
+matches_model($node, 'and removes its rows');
+
 done_testing();

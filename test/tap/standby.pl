@@ -34,6 +34,12 @@ query($primary, "SELECT asof.compact('events'); VACUUM FULL; CALL stream(301, 30
 $primary->wait_for_catchup($standby);
 matches_model($reader, 'the session follows merges and VACUUM FULL');
 
+query($primary, 'CALL change(1); CALL prune(5)');
+$primary->wait_for_catchup($standby);
+matches_model($reader, 'and updates, deletions and a prune');
+like(error_of($standby, 'SELECT FROM events WHERE valid @> 4::bigint'),
+    qr/below the horizon 5/, 'the horizon holds');
+
 # So many columns take a manifest past one page. A standby also meets the index entries of one that
 # was rolled back, under the same number.
 my $columns = join ', ', map { "v$_ integer" } 1 .. 1200;
@@ -51,10 +57,11 @@ like(error_of($standby, 'INSERT INTO events (id, cp) VALUES (1, 0)'),
     qr/25006/, 'a write is refused');
 like(error_of($standby, "SELECT asof.compact('events')"),
     qr/read-only|recovery/, 'asof.compact is refused');
+like(error_of($standby, "SELECT asof.prune('events', 9)"), qr/25006/, 'asof.prune is refused');
 
 $primary->stop;
 $standby->promote;
-$reader->query_safe('CALL stream_until_merging(20)');
+$reader->query_safe('CALL change(2); CALL stream_until_merging(20)');
 ok(wait_for_merging($standby), 'the promoted standby merges');
 matches_model($reader, 'and has the old rows and the new');
 $reader->quit;

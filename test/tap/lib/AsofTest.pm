@@ -69,6 +69,20 @@ BEGIN
   END LOOP;
 END $$;
 
+-- Updates some rows and deletes others.
+CREATE PROCEDURE change(remainder integer) LANGUAGE sql AS $$
+  UPDATE events SET payload = left(payload, 9) WHERE id % 11 = remainder;
+  UPDATE model SET payload = left(payload, 9) WHERE id % 11 = remainder;
+  DELETE FROM events WHERE id % 17 = remainder;
+  DELETE FROM model WHERE id % 17 = remainder;
+$$;
+
+CREATE PROCEDURE prune(horizon bigint) LANGUAGE sql AS $$
+  SELECT asof.prune('events', horizon);
+  DELETE FROM model m WHERE cp < horizon AND (payload IS NULL OR EXISTS (
+    SELECT FROM model later WHERE later.id = m.id AND later.cp > m.cp AND later.cp < horizon));
+$$;
+
 -- Returns while a merge is running or due.
 CREATE PROCEDURE stream_until_merging(size integer) LANGUAGE plpgsql AS $$
 DECLARE
