@@ -24,8 +24,14 @@ TableReader reader_for(const ForeignScanState* node, const ScanPlan& plan) {
   EState* estate = node->ss.ps.state;
   Relation relation = node->ss.ss_currentRelation;
   // A recheck of another table's row makes a copy of the plan, which never reads this one.
-  if (plan.is_change_target && estate->es_epq_active == nullptr) {
-    return {relation, Changer::of(estate, relation).log()};
+  if (estate->es_epq_active == nullptr) {
+    if (plan.is_change_target) {
+      return {relation, Changer::of(estate, relation).log()};
+    }
+    const ExecRowMark* mark = ExecFindRowMark(estate, plan_of(node).scan.scanrelid, true);
+    if (mark != nullptr && mark->strength != LCS_NONE) {
+      return {relation, lock_rows(estate, relation, *mark)};
+    }
   }
   return {relation, estate->es_snapshot};
 }

@@ -9,6 +9,7 @@
 
 extern "C" {
 #include "access/table.h"
+#include "access/xact.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -26,6 +27,16 @@ constexpr double kFewestUnorderedRows = 2000;
 // Each set of outer relations makes a path, so their unions are not all tried.
 constexpr size_t kMaxParameterizations = 16;
 
+// A function plans under its caller's snapshot, which must pass over each of the function's writes.
+Snapshot planning_snapshot() {
+  if (!ActiveSnapshotSet()) {
+    return present_snapshot();
+  }
+  return GetActiveSnapshot()->curcid == GetCurrentCommandId(false) || IsInParallelMode()
+             ? GetActiveSnapshot()
+             : call([] { return GetTransactionSnapshot(); });
+}
+
 void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   const TableContext context(relid);
   Relation relation = call([&] { return table_open(relid, NoLock); });
@@ -35,8 +46,8 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
     columns = columns_for_change(root, rel, relation, columns);
   }
   call([&] { table_close(relation, NoLock); });
-  std::shared_ptr<const LogState> log = read_log_cached(
-      *table, ActiveSnapshotSet() ? GetActiveSnapshot() : present_snapshot(), LogPurpose::kPeek);
+  std::shared_ptr<const LogState> log =
+      read_log_cached(*table, planning_snapshot(), LogPurpose::kPeek);
 
   Planning& planning =
       *make_in<Planning>(CurrentMemoryContext, std::move(table), std::move(log), root, rel);

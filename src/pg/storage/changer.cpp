@@ -18,18 +18,36 @@ std::vector<Changer*> changers;
 
 // The executor cannot check a foreign table's row again after a wait, so under READ COMMITTED the
 // statement reads what has been committed by the time that it has the lock.
-std::shared_ptr<const LogState> lock_and_read(Table& table, Snapshot snapshot) {
+std::shared_ptr<const LogState> lock_and_read(Table& table, const TableLock& lock,
+                                              Snapshot snapshot) {
   const TableContext context(table.relid);
-  TableLock::acquire_for_changes(table.relid);
+  lock.acquire_past_turnstile();
   if (!IsolationUsesXactSnapshot()) {
     const CommandId command = snapshot->curcid;
     snapshot = present_snapshot();
     snapshot->curcid = command;
   }
-  return read_log(table, snapshot, LogPurpose::kQuery);
+  // This also asks for a manifest, without which changes that were rolled back would pile up.
+  return read_log_cached(table, snapshot, LogPurpose::kQuery);
 }
 
 }  // namespace
+
+std::shared_ptr<const LogState> lock_rows(EState* estate, Relation relation,
+                                          const ExecRowMark& mark) {
+  const Oid relid = RelationGetRelid(relation);
+  const TableLock lock =
+      mark.strength > LCS_FORSHARE ? TableLock::changing(relid) : TableLock::unchanging(relid);
+  if (mark.waitPolicy == LockWaitError && !lock.try_acquire()) {
+    throw SqlError(
+        ERRCODE_LOCK_NOT_AVAILABLE,
+        "could not obtain lock on the rows of history table " + pg::quoted(relation_name(relid)))
+        .hint("One transaction at a time changes or locks a history table's rows. Try again.")
+        .table(relid);
+  }
+  PendingStatement::flush_all(relid, estate->es_snapshot->curcid);
+  return lock_and_read(*open_table(relation), lock, estate->es_snapshot);
+}
 
 Changer& Changer::of(EState* estate, Relation relation) {
   const auto found = std::ranges::find_if(changers, [&](const Changer* changer) {
@@ -42,7 +60,7 @@ Changer& Changer::of(EState* estate, Relation relation) {
 Changer::Changer(EState* estate, Relation relation)
     : PendingStatement(relation, estate->es_output_cid, Kind::kChangesRows),
       estate_(estate),
-      log_(lock_and_read(*table_, estate->es_snapshot)),
+      log_(lock_and_read(*table_, TableLock::changing(table_->relid), estate->es_snapshot)),
       reader_(log_->view, table_->definition.layout, store_),
       decoded_(table_->definition),
       changes_(table_->definition.layout, scratch_, SIZE_MAX) {

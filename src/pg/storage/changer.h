@@ -62,4 +62,9 @@ class Changer final : public PendingStatement {
   Row new_row_;
 };
 
+// For SELECT ... FOR UPDATE and its kin. It waits for other transactions' changes to any row, keeps
+// new ones out, and reads as a change would.
+std::shared_ptr<const LogState> lock_rows(EState* estate, Relation relation,
+                                          const ExecRowMark& mark);
+
 }  // namespace asof::pg

@@ -7,18 +7,17 @@ extern "C" {
 
 namespace asof::pg {
 
-void TableLock::acquire_for_changes(Oid table) {
-  const TableLock lock = changing(table);
+void TableLock::acquire_past_turnstile() const {
 #if PG_VERSION_NUM >= 170000
-  const bool held = LockHeldByMe(&lock.tag_, lock.mode_, false);
+  const bool held = LockHeldByMe(&tag_, mode_, false);
 #else
-  const bool held = LockHeldByMe(&lock.tag_, lock.mode_);
+  const bool held = LockHeldByMe(&tag_, mode_);
 #endif
   if (!held) {
-    const TableLock passing(table, kTurnstile, 0, ShareLock);
+    const TableLock passing(tag_.locktag_field2, kTurnstile, 0, ShareLock);
     passing.acquire();
     passing.release();
-    lock.acquire();
+    acquire();
   }
 }
 

@@ -36,7 +36,10 @@ class TableLock {
   // Keeps new changes from starting. A worker never queues for a lock that a user's transaction may
   // keep, since a deadlock could fail that transaction; it holds this and polls.
   static TableLock turnstile(Oid table) { return {table, kTurnstile, 0, ExclusiveLock}; }
-  static void acquire_for_changes(Oid table);
+  static void acquire_for_changes(Oid table) { changing(table).acquire_past_turnstile(); }
+  // Keeps changes out, for FOR SHARE.
+  static TableLock unchanging(Oid table) { return {table, kChanging, 0, ShareLock}; }
+  void acquire_past_turnstile() const;
 
   void acquire() const {
     call([&] { LockAcquire(&tag_, mode_, false, false); });

@@ -388,7 +388,10 @@ std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
   static std::string name;
   name_snapshot(snapshot, purpose, name);
   if (name != table.last_snapshot) {
-    if (is_upkeep_due(table, *read_log(table, snapshot, purpose))) {
+    const LogState& log = *read_log(table, snapshot, purpose);
+    // A writer's commit asks anyway. Each manifest before then shortens the jumps over its replaced
+    // records, for its own snapshot too if that is older.
+    if (log.has_own_records ? log.has_many_dead_rows() : is_upkeep_due(table, log)) {
       request_merge(table.relid);
     }
     table.last_snapshot = name;

@@ -72,6 +72,8 @@ struct LogState {
   void assemble(std::vector<Entry> records, const Layout& layout, const LogState* earlier);
 
   bool is_cluttered() const { return clutter >= 16 || has_stray_overlays; }
+  // Each statement reads past them until a new manifest closes them off.
+  bool has_many_dead_rows() const { return clutter > view.size() + 64; }
   // Whether a change in flight has an overlay on the segment.
   bool is_being_changed(uint64_t nonce) const;
   // For each entry of the view.

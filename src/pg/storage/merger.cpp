@@ -207,7 +207,7 @@ void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged
   bool after_in_flight = false;
   for (const LogState::Entry& entry : log.entries) {
     if (entry.status == Status::kInFlight) {
-      after_in_flight = true;
+      after_in_flight |= entry.change == nullptr;
       continue;
     }
     if (entry.status != Status::kInManifest) {

@@ -17,8 +17,6 @@ namespace {
 
 // A commit should not wait for ever behind other writers' segments.
 constexpr int kMaxMergesAtCommit = 8;
-// Each statement reads past the log's dead rows until a new manifest closes them off.
-constexpr size_t kMaxDeadRows = 64;
 
 // Writers that do not read the log take turns to ask for a merge.
 constexpr uint64_t kRecordsPerRequest = 8;
@@ -109,7 +107,7 @@ void note_write(const Table& table, const LogState* before, const Descriptor& wr
   }
   noted.merging_behind = before->is_merging_behind();
   // Not left to the commit, which may be far off or never come.
-  if (before->clutter > before->view.size() + kMaxDeadRows) {
+  if (before->has_many_dead_rows()) {
     request_merge(table.relid);
   }
   noted.merge_due |= before->is_cluttered();
