@@ -15,21 +15,31 @@ struct RestoredFinder final : RowSink {
   std::optional<int64_t> checkpoint;
 };
 
+constexpr int kRowsBetweenNarrowings = 256;
+
 // Widens `found` to the member's rows, reading only those that lie beyond it at one end.
 void extend(Interval& found, bool upward, const View::Member& member, PageStore& store) {
   const Interval bounds = member.window.checkpoints;
-  const auto reaches = [&] { return upward ? found.max >= bounds.max : found.min <= bounds.min; };
-  if (bounds.empty() || (!found.empty() && reaches())) {
-    return;
+  // Each row that is found narrows the window, until the blocks' bounds rule nearly all out.
+  std::string key;
+  while (!bounds.empty() &&
+         (found.empty() || (upward ? found.max < bounds.max : found.min > bounds.min))) {
+    const Interval beyond = found.empty() ? Interval{}
+                            : upward      ? Interval{found.max + 1, kHighest}
+                                          : Interval{kLowest, found.min - 1};
+    Cursor cursor = member.cursor(store, {beyond, {}});
+    if (!cursor.start({key, std::nullopt})) {
+      return;
+    }
+    for (int rows = 0; rows < kRowsBetweenNarrowings; ++rows) {
+      found.include(cursor.stamp().checkpoint);
+      if (!cursor.next_row()) {
+        return;
+      }
+    }
+    key = cursor.key();
+    cursor.park();
   }
-  const Interval beyond = found.empty() ? Interval{}
-                          : upward      ? Interval{found.max, kHighest}
-                                        : Interval{kLowest, found.min};
-  Cursor cursor = member.cursor(store, {beyond, {}});
-  for (bool more = cursor.start({}); more; more = !reaches() && cursor.next_row()) {
-    found.include(cursor.stamp().checkpoint);
-  }
-  cursor.park();
 }
 
 }  // namespace

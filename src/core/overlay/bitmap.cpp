@@ -17,11 +17,21 @@ struct FreeRoaring {
 };
 using OwnedRoaring = std::unique_ptr<roaring_bitmap_t, FreeRoaring>;
 
-// A bitset container with the count before each word. CRoaring counts up to 1024 words for a rank.
+// A container as a bitset, with the count before each word. For a rank, CRoaring counts up to 1024
+// words, or searches an array twice.
 class RankedBitset {
  public:
-  explicit RankedBitset(Bytes bitset) {
-    std::memcpy(words_.data(), bitset.data(), sizeof words_);
+  // It takes at most ten times the space of such a container.
+  static bool suits(const Container& container) {
+    return !container.bitset.empty() || container.array.size() >= kWords;
+  }
+
+  explicit RankedBitset(const Container& container) {
+    container.bitset.copy(reinterpret_cast<char*>(words_.data()), sizeof words_);
+    for (size_t at = 0; at < container.array.size(); at += sizeof(uint16_t)) {
+      const auto bit = load<uint16_t>(&container.array[at]);
+      words_[bit / 64] |= uint64_t{1} << (bit % 64);
+    }
     for (size_t i = 1; i < kWords; ++i) {
       below_[i] = below_[i - 1] + std::popcount(words_[i - 1]);
     }
@@ -66,15 +76,22 @@ class Bitmap::Parsed {
       poll();
       summaries_.push_back({.below = static_cast<uint32_t>(count_),
                             .count = container.count,
-                            .bitset = container.bitset.empty()
-                                          ? nullptr
-                                          : std::make_unique<RankedBitset>(container.bitset)});
+                            .bitset = RankedBitset::suits(container)
+                                          ? std::make_unique<RankedBitset>(container)
+                                          : nullptr});
       count_ += container.count;
     }
   }
 
   const roaring_bitmap_t& roaring() const { return *roaring_; }
   uint64_t count() const { return count_; }
+  size_t memory() const {
+    return sizeof(Parsed) + roaring_bitmap_portable_size_in_bytes(roaring_.get()) +
+           summaries_.size() * sizeof(Summary) +
+           sizeof(RankedBitset) * std::ranges::count_if(summaries_, [](const Summary& summary) {
+             return summary.bitset != nullptr;
+           });
+  }
 
   std::optional<uint32_t> rank(uint32_t offset) const {
     const uint16_t* keys = roaring_->high_low_container.keys;
@@ -157,6 +174,8 @@ Bitmap Bitmap::parse(Bytes bytes, const Poll& poll) {
 std::string Bitmap::serialize() const { return portable_bytes(parsed_->roaring()); }
 
 uint64_t Bitmap::count() const { return parsed_->count(); }
+
+size_t Bitmap::memory() const { return parsed_->memory(); }
 
 bool Bitmap::contains(uint32_t offset) const {
   return roaring_bitmap_contains(&parsed_->roaring(), offset);

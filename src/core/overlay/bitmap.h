@@ -21,6 +21,7 @@ class Bitmap {
   std::string serialize() const;
 
   uint64_t count() const;
+  size_t memory() const;  // roughly
   bool contains(uint32_t offset) const;
   // How many offsets are below this one, if it is in the set. It reads one container only.
   std::optional<uint32_t> rank(uint32_t offset) const;

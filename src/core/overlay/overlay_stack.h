@@ -41,7 +41,8 @@ class OverlayStack final : public Amendments {
   bool deletes_any(PageStore& store, int64_t begin, int64_t end) override;
   // An overlaid row is not weak: a copy that was in flight when it was changed must not replace it.
   uint8_t flags(PageStore& store, int64_t row, uint8_t stored) override {
-    const Stripe* found = stripe(store, stripe_of(row));
+    const bool may_differ = sets_flags_ || (stored & kWeak) != 0;
+    const Stripe* found = may_differ ? stripe(store, stripe_of(row)) : nullptr;
     if (found == nullptr || !found->overlaid().contains(offset_of(row))) {
       return stored;
     }

@@ -59,7 +59,8 @@ void check_array(Bytes array) {
 
 void check_contents(ByteReader& in, bool has_runs, Container& container) {
   if (!has_runs && container.count <= kMaxArrayCount) {
-    check_array(take(in, container.count * sizeof(uint16_t)));
+    container.array = take(in, container.count * sizeof(uint16_t));
+    check_array(container.array);
     return;
   }
   if (!has_runs) {

@@ -19,7 +19,9 @@ namespace asof {
 struct Container {
   uint16_t key;
   uint32_t count;
-  Bytes bitset;  // empty for an array or runs
+  // At most one of these two; neither for runs.
+  Bytes array;
+  Bytes bitset;
 };
 
 // Lists a bitmap's containers, and throws Error::Kind::kCorrupt unless `bytes` is exactly one sound

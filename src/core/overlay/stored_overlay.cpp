@@ -112,7 +112,7 @@ StoredStripe read_stripe(Segment& overlay, PageStore& store, int64_t stripe) {
     stored.fields.push_back(field->field);
     stored.first_values.push_back(field->row -
                                   static_cast<int64_t>(stored.coverage.back().count()));
-    stored.bytes += field->coverage.bytes().size();
+    stored.memory += field->coverage.is_null() ? 0 : stored.coverage.back().memory();
   }
   return stored;
 }

@@ -65,7 +65,7 @@ struct StoredStripe {
   std::vector<FieldId> fields;
   std::vector<Bitmap> coverage;
   std::vector<int64_t> first_values;  // for each field, the overlay's row with the value of rank 0
-  size_t bytes = 0;                   // of the coverage
+  size_t memory = 0;                  // of the coverage
 };
 
 StoredStripe read_stripe(Segment& overlay, PageStore& store, int64_t stripe);

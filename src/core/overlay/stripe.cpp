@@ -52,17 +52,16 @@ Stripe::Stripe(const Overlays& overlays, PageStore& store, int64_t number,
             overlays[place].get(), stored.first_values[i]};
       }
     }
-    coverage_bytes += stored.bytes;
+    coverage_bytes += stored.memory;
     covering.emplace_back(static_cast<int64_t>(place), std::move(stored.fields),
                           std::move(stored.coverage));
   }
   for (auto& [id, places] : first_values) {
     fields_.push_back({id, FieldResolver(covering, static_cast<FieldId>(id)), std::move(places)});
   }
-  // A parsed bitmap keeps a second copy of a full container, and has some fixed cost.
-  constexpr size_t kBytesOfBitmap = 256;
-  account(sizeof(Stripe) + deleted_.bytes() + overlaid_.bytes() + 2 * coverage_bytes +
-          fields_.size() * overlays.size() * kBytesOfBitmap);
+  account(sizeof(Stripe) + deleted_.bytes() + overlaid_.bytes() + coverage_bytes +
+          fields_.size() *
+              (sizeof(Field) + overlays.size() * (sizeof(ValuePlace) + sizeof(Bitmap))));
   enter_cache();
 }
 
