@@ -75,6 +75,15 @@ CREATE FUNCTION relabel(which bytea) RETURNS boolean LANGUAGE sql
   AS $$ UPDATE commits SET label = 'inner' WHERE id = which RETURNING true $$;
 UPDATE commits SET label = 'outer' WHERE id = '\x01' AND relabel(id);
 
+-- COPY records a known commit again at every isolation level.
+INSERT INTO commits VALUES ('\x07', '{}', '2027-01-07');
+BEGIN ISOLATION LEVEL REPEATABLE READ;
+COPY commits (id, parents, committed_at, label) FROM stdin;
+\\x07	{}	2027-01-07	copied
+\.
+COMMIT;
+DELETE FROM commits WHERE id = '\x07' RETURNING label;
+
 -- A table may have further columns, and a writer of its own.
 CREATE FOREIGN TABLE wider (
   id bytea, parents bytea[], committed_at timestamptz, checkpoint bigint, level integer DEFAULT 0,

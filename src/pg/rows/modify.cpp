@@ -11,6 +11,7 @@ extern "C" {
 #include "executor/nodeModifyTable.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/appendinfo.h"
+#include "utils/snapmgr.h"
 }
 
 namespace asof::pg {
@@ -67,13 +68,18 @@ void check_command(const RowTable& table, CmdType command) {
   }
 }
 
+// COPY leaves its executor state without one.
+Snapshot snapshot_of(const EState* estate) {
+  return estate->es_snapshot != nullptr ? estate->es_snapshot : GetActiveSnapshot();
+}
+
 class Modification {
  public:
   Modification(ModifyTableState* state, ResultRelInfo* result, CmdType command)
       : state_(state),
         estate_(state->ps.state),
         result_(result),
-        table_(result->ri_RelationDesc, estate_->es_snapshot, estate_->es_query_cxt) {
+        table_(result->ri_RelationDesc, snapshot_of(estate_), estate_->es_query_cxt) {
     check_command(table_, command);
     const ModifyTable* plan = castNode(ModifyTable, state->ps.plan);  // none for COPY
     do_nothing_ = plan != nullptr && plan->onConflictAction == ONCONFLICT_NOTHING;
