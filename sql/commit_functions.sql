@@ -104,6 +104,14 @@ SELECT bases('q', 'z');
 TRUNCATE commits;
 SELECT bases('q', 'z');
 
+-- First parents whose older row versions are dead.
+INSERT INTO commits SELECT int4send(i), ARRAY[int4send(i - 1)], to_timestamp(i - 1)
+FROM generate_series(1, 2000) i;
+UPDATE commits SET committed_at = committed_at + '1 second';
+SELECT count(*) FROM generate_series(10, 2000, 10) i
+WHERE asof.commit_at('commits', to_timestamp(i - 3), int4send(i)) = int4send(i - 3);
+TRUNCATE commits;
+
 -- A long line, loaded children first.
 INSERT INTO commits SELECT int4send(i), ARRAY[int4send(i - 1)], '2027-01-01'
 FROM generate_series(30000, 1, -1) i;

@@ -1,5 +1,7 @@
 #include "pg/rows/row_heap.h"
 
+#include "pg/rows/memory.h"
+
 extern "C" {
 #include "access/htup_details.h"
 #include "access/table.h"
@@ -72,7 +74,9 @@ void RowCursor::close() {
   });
 }
 
+// What a scan allocates on its way must last as long as the cursor, whatever the caller's context.
 void RowCursor::seek(std::span<const IndexBound> bounds) {
+  const InContext context(slot_->tts_mcxt);
   call([&] {
     Relation index = index_scan_->indexRelation;
     ScanKeyData keys[INDEX_MAX_KEYS];
@@ -90,6 +94,7 @@ void RowCursor::seek(std::span<const IndexBound> bounds) {
 }
 
 const StoredRow* RowCursor::next(ScanDirection direction) {
+  const InContext context(slot_->tts_mcxt);
   return call([&]() -> const StoredRow* {
     CHECK_FOR_INTERRUPTS();
     if (heap_scan_ != nullptr ? !table_scan_getnextslot(heap_scan_, direction, slot_)
