@@ -109,6 +109,11 @@ EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF)
 SELECT * FROM "Other" WHERE region_id = 1 AND 995 = min_entry_id;
 EXPLAIN (COSTS OFF) SELECT min(object_seq) FROM "Other" WHERE live;
 SELECT min(object_seq) FROM "Other" WHERE live;
+SET enable_seqscan = off;
+EXPLAIN (COSTS OFF) SELECT count(*) FROM "Other" WHERE live;
+SELECT count(*), (SELECT count(*) FILTER (WHERE live) FROM "Other" WHERE live) AS again
+FROM "Other" WHERE live;
+RESET enable_seqscan;
 
 SET client_min_messages = warning;
 DROP SCHEMA object_catalog CASCADE;

@@ -50,8 +50,6 @@ void borrow_index(RelOptInfo* rel, IndexOptInfo* index, const KindIndex& describ
   for (int i = 0; i < index->ncolumns; ++i) {
     Var* column = castNode(Var, list_nth_node(TargetEntry, index->indextlist, i)->expr);
     index->indexkeys[i] = column->varattnosyn = column->varattno = described.columns[i] + 1;
-    // The filter may test the predicate's column, which the index does not hold.
-    index->canreturn[i] = index->canreturn[i] && !described.only_where;
   }
   if (described.only_where) {
     index->indpred = list_make1(makeVar(static_cast<int>(rel->relid), *described.only_where + 1,
@@ -177,6 +175,12 @@ int index_number(RelOptInfo* rel, const IndexPath* path) {
   return kNoIndex;
 }
 
+// The planner counts on such a clause being dropped: the index may not hold its column.
+bool is_implied_by_predicate(const IndexPath* path, const RestrictInfo* clause) {
+  return path != nullptr && list_member_ptr(path->path.parent->baserestrictinfo, clause) &&
+         !list_member_ptr(path->indexinfo->indrestrictinfo, clause);
+}
+
 List* describe_scan(RelOptInfo* rel, const IndexPath* path, int key_count, List* filter) {
   List* fields = list_make4_int(
       index_number(rel, path), path != nullptr && path->indexscandir == BackwardScanDirection,
@@ -219,7 +223,8 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
   List* filter = NIL;
   for (int i = 0; i < list_length(clauses); ++i) {
     RestrictInfo* clause = list_nth_node(RestrictInfo, clauses, i);
-    if (!clause->pseudoconstant && !is_redundant_with_indexclauses(clause, matches)) {
+    if (!clause->pseudoconstant && !is_redundant_with_indexclauses(clause, matches) &&
+        !is_implied_by_predicate(index_path, clause)) {
       filter = lappend(filter, clause->clause);
     }
   }
