@@ -84,6 +84,12 @@ COPY commits (id, parents, committed_at, label) FROM stdin;
 COMMIT;
 DELETE FROM commits WHERE id = '\x07' RETURNING label;
 
+CREATE TABLE heir () INHERITS (commits);
+INSERT INTO heir VALUES ('\x08', '{}', '2027-01-08');
+ANALYZE commits;
+SELECT tableoid::regclass FROM commits WHERE id = '\x08';
+DROP TABLE heir;
+
 -- A table may have further columns, and a writer of its own.
 CREATE FOREIGN TABLE wider (
   id bytea, parents bytea[], committed_at timestamptz, checkpoint bigint, level integer DEFAULT 0,

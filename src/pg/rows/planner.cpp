@@ -270,13 +270,16 @@ int count_rows(Relation table, int /*log_level*/, HeapTuple* /*sample*/, int /*w
 
 bool analyze(Relation table, AcquireSampleRowsFunc* acquire, BlockNumber* pages) {
   const Oid heap = layout_of(table)->heaps[0].heap;
-  call([&] {
-    VacuumParams parameters{};
-    parameters.options = VACOPT_ANALYZE;
-    parameters.log_min_duration = -1;
-    analyze_rel(heap, nullptr, &parameters, NIL, true, nullptr);
-    CommandCounterIncrement();
-  });
+  // For a parent this is also called in the midst of an analysis, and those cannot nest.
+  if (!table->rd_rel->relhassubclass) {
+    call([&] {
+      VacuumParams parameters{};
+      parameters.options = VACOPT_ANALYZE;
+      parameters.log_min_duration = -1;
+      analyze_rel(heap, nullptr, &parameters, NIL, true, nullptr);
+      CommandCounterIncrement();
+    });
+  }
   *acquire = count_rows;
   *pages = 1;
   return true;
