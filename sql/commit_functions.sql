@@ -112,6 +112,20 @@ SELECT count(*) FROM generate_series(10, 2000, 10) i
 WHERE asof.commit_at('commits', to_timestamp(i - 3), int4send(i)) = int4send(i - 3);
 TRUNCATE commits;
 
+-- Forgetting one commit after another scans the stamps once, and leaves one.
+INSERT INTO commits SELECT int4send(i), '{}', '2027-01-01' FROM generate_series(1, 50) i;
+DO $$
+DECLARE
+  stamps regclass := 'asof_storage.commit_functions_commits_stamps';
+  before bigint := pg_stat_get_xact_numscans(stamps);
+BEGIN
+  FOR i IN 1..50 LOOP
+    DELETE FROM commits WHERE id = int4send(i);
+  END LOOP;
+  ASSERT pg_stat_get_xact_numscans(stamps) - before = 1;
+END $$;
+SELECT count(*) FROM asof_storage.commit_functions_commits_stamps;
+
 -- A long line, loaded children first.
 INSERT INTO commits SELECT int4send(i), ARRAY[int4send(i - 1)], '2027-01-01'
 FROM generate_series(30000, 1, -1) i;

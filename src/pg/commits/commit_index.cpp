@@ -1,8 +1,11 @@
 #include "pg/commits/commit_index.h"
 
+#include <map>
+
 #include "core/commits/record.h"
 
 extern "C" {
+#include "access/xact.h"
 #include "catalog/pg_type_d.h"
 #include "common/pg_prng.h"
 #include "utils/array.h"
@@ -100,14 +103,31 @@ class CommitIndexKind final : public TableKind {
   // Overlapping transactions each leave a stamp, rather than wait for one another.
   void note_removal(RowTable& index) const override {
     RowHeap& stamps = index.heap(kStampHeap);
-    stamps.scan(kNoIndex, {}, ForwardScanDirection, index.snapshot(), [&](const StoredRow& old) {
+    const FullTransactionId transaction = call([] { return GetTopFullTransactionId(); });
+    if (std::exchange(stamping_, transaction).value != transaction.value) {
+      own_stamps_.clear();
+    }
+    const auto remove = [&](const StoredRow& old) {
       stamps.remove_unless_taken(old.place, index.snapshot());
       return true;
-    });
+    };
+    // Another scan would pass every stamp that this transaction has replaced.
+    const auto [own, is_first] = own_stamps_.try_emplace(index.relid());
+    if (is_first) {
+      stamps.scan(kNoIndex, {}, ForwardScanDirection, index.snapshot(), remove);
+    } else if (const auto old = stamps.find(Int64GetDatum(own->second), index.snapshot())) {
+      remove(*old);
+    }
+    own->second = pg_prng_int64(&pg_global_prng_state);
     TableRow stamp = stamps.new_row();
-    stamp.set(0, Int64GetDatum(pg_prng_int64(&pg_global_prng_state)));
+    stamp.set(0, Int64GetDatum(own->second));
     stamps.insert(stamp);
   }
+
+ private:
+  // The last stamp that the transaction `stamping_` gave each index. It may have been rolled back.
+  mutable FullTransactionId stamping_{};
+  mutable std::map<Oid, int64_t> own_stamps_;
 };
 
 }  // namespace
