@@ -146,5 +146,16 @@ SELECT probes(30001);  -- and one for the line's missing end
 SET asof.commit_cache_size = 0;
 SELECT probes(30001) > 100;
 
+-- In a large index, here made of nearly empty pages, nearby commits do not need their history.
+RESET asof.commit_cache_size;
+TRUNCATE commits;
+ALTER TABLE asof_storage.commit_functions_commits_rows SET (fillfactor = 10);
+INSERT INTO commits (id, parents, committed_at, label)
+SELECT int4send(i), ARRAY[int4send(i - 1)], '2027-01-01', repeat('x', 500)
+FROM generate_series(-9000, 5) i;
+SELECT probes(5) < 20;
+SELECT asof.is_ancestor('commits', int4send(5), int4send(1)) AS backward,
+       asof.is_ancestor('commits', int4send(-9001), int4send(5)) AS far;
+
 SET client_min_messages = warning;
 DROP SCHEMA commit_functions CASCADE;

@@ -70,7 +70,9 @@ TEST(CommitGraphTest, AgreesWithSetsWhileCommitsArriveInAnyOrder) {
       const std::string a = std::to_string(random.below(kCommits));
       const std::string b = std::to_string(random.below(kCommits));
       const std::vector<std::string> expected = model.merge_bases(a, b);
-      ASSERT_EQ(graph.merge_bases(a, b, model.reader(), never_cancel), expected) << a << " " << b;
+      const size_t nearby = random.one_of({0, 3, 10, 100});
+      ASSERT_EQ(graph.merge_bases(a, b, model.reader(), never_cancel, nearby), expected)
+          << a << " " << b;
       criss_crosses += expected.size() > 1;
     }
   }
@@ -92,6 +94,49 @@ TEST(CommitGraphTest, ReadsEachCommitOfALongLineOnceAndCanBeCancelled) {
   }
   EXPECT_THROW(graph.merge_bases("70000", "5", model.reader(), [] { throw std::bad_alloc(); }),
                std::bad_alloc);
+}
+
+TEST(CommitGraphTest, NearbyCommitsAreSettledExactlyWithoutTheirHistory) {
+  constexpr size_t kCommits = 300;
+  Random random;
+  size_t short_criss_crosses = 0;
+  for (int round = 0; round < 20; ++round) {
+    CommitModel model;
+    model.parents["0"] = {};
+    for (size_t number = 1; number < kCommits; ++number) {
+      std::vector<std::string>& parents = model.parents[std::to_string(number)];
+      parents.resize(random.one_of({1, 1, 2, 2, 3}));
+      for (std::string& parent : parents) {
+        const size_t reach = std::min<size_t>(number, random.one_in(20) ? 40 : 6);
+        parent = std::to_string(number - 1 - random.below(reach));
+      }
+    }
+    for (size_t distance = 0; distance < 8; ++distance) {
+      const size_t number = kCommits - 1 - random.below(50);
+      const std::string a = std::to_string(number);
+      const std::string b = std::to_string(number - distance);
+      const std::vector<std::string> expected = model.merge_bases(a, b);
+      model.reads = 0;
+      ASSERT_EQ(CommitGraph().merge_bases(a, b, model.reader(), never_cancel, kCommits), expected);
+      short_criss_crosses += expected.size() > 1 && model.reads < model.ancestors(a).size() / 2;
+    }
+  }
+  EXPECT_GT(short_criss_crosses, 0U);
+}
+
+TEST(CommitGraphTest, ACommonAncestorFarBehindAnotherIsNoBase) {
+  CommitModel model{{{"a", {"0", "100"}}, {"b", {"0", "100"}}, {"0", {}}}};
+  for (int i = 1; i <= 100; ++i) {
+    model.parents[std::to_string(i)] = {std::to_string(i - 1)};
+  }
+  EXPECT_EQ(CommitGraph().merge_bases("a", "b", model.reader(), never_cancel, 1000),
+            std::vector<std::string>{"100"});
+}
+
+TEST(CommitGraphTest, ANearbySearchReportsTheCyclesThatItMeets) {
+  CommitModel model{{{"a", {"b"}}, {"b", {"c"}}, {"c", {"a"}}}};
+  EXPECT_THROW(CommitGraph().merge_bases("a", "b", model.reader(), never_cancel, 1000),
+               CommitCycle);
 }
 
 TEST(CommitGraphTest, FindsACycleThatALateCommitCloses) {

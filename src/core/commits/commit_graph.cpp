@@ -5,15 +5,6 @@
 namespace asof {
 namespace {
 
-constexpr uint32_t kStepsBetweenPolls = 1 << 16;
-
-enum Mark : uint8_t {
-  kFromA = 1,
-  kFromB = 2,
-  kFromBoth = kFromA | kFromB,
-  kBelowBase = 4,  // an ancestor of a common ancestor
-};
-
 // Spare capacity is never touched, and so takes no memory.
 template <class T>
 size_t memory_of(const std::vector<T>& items) {
@@ -120,16 +111,20 @@ void CommitGraph::forget_generations() {
   parents_start_.resize(1);
 }
 
-// Gives generations to the commit and its ancestors. An id that is neither indexed nor a known
-// parent is not kept, or anyone could fill the graph by asking.
-std::optional<CommitGraph::NodeId> CommitGraph::reach(Bytes id, const ReadParents& read,
-                                                      const Poll& poll) {
+// An id that is neither indexed nor a known parent is not kept, or anyone could fill the graph by
+// asking.
+std::optional<CommitGraph::NodeId> CommitGraph::find(Bytes id, const ReadParents& read) {
   if (slot_for(id) == kNone) {
     if (!read(id, read_parents_)) {
       return std::nullopt;
     }
     add(id, read_parents_);
   }
+  return slot_for(id);
+}
+
+// Gives generations to the commit and its ancestors.
+void CommitGraph::reach(NodeId start, const ReadParents& read, const Poll& poll) {
   struct Step {
     NodeId node;
     uint32_t parents_done;
@@ -145,7 +140,6 @@ std::optional<CommitGraph::NodeId> CommitGraph::reach(Bytes id, const ReadParent
       path.push_back({node, 0});
     }
   };
-  const NodeId start = slot_for(id);
   enter(start);
   for (uint32_t steps = 1; !path.empty(); ++steps) {
     if (steps % kStepsBetweenPolls == 0) {
@@ -159,13 +153,11 @@ std::optional<CommitGraph::NodeId> CommitGraph::reach(Bytes id, const ReadParent
       path.pop_back();
     }
   }
-  return start;
 }
 
 // Each commit is met after all its children, so its marks are final by then, and a common ancestor
 // that is below no other is a best one.
-std::vector<CommitGraph::Generation> CommitGraph::sweep(Generation a, Generation b,
-                                                        const Poll& poll) {
+std::vector<CommitGraph::NodeId> CommitGraph::sweep(Generation a, Generation b, const Poll& poll) {
   marks_.resize(order_.size());
   uint8_t* const marks = marks_.data();
   const uint32_t* const start = parents_start_.data();
@@ -176,7 +168,7 @@ std::vector<CommitGraph::Generation> CommitGraph::sweep(Generation a, Generation
   Generation lowest_from_a = a;
   Generation lowest_from_b = b;
   Generation lowest = std::min(a, b);
-  std::vector<Generation> bases;
+  std::vector<NodeId> bases;
   const Generation highest = std::max(a, b);
   for (Generation at = highest + 1; at-- > std::max(lowest_from_a, lowest_from_b);) {
     if (at % kStepsBetweenPolls == 0) {
@@ -187,7 +179,7 @@ std::vector<CommitGraph::Generation> CommitGraph::sweep(Generation a, Generation
       continue;
     }
     if (mark == kFromBoth) {
-      bases.push_back(at);
+      bases.push_back(order_[at]);
       mark |= kBelowBase;
     }
     Generation lowest_parent = at;
@@ -203,31 +195,48 @@ std::vector<CommitGraph::Generation> CommitGraph::sweep(Generation a, Generation
   return bases;
 }
 
+std::vector<std::string> CommitGraph::sorted_ids(const std::vector<NodeId>& nodes) const {
+  std::vector<std::string> ids;
+  ids.reserve(nodes.size());
+  for (const NodeId node : nodes) {
+    ids.emplace_back(id_of(node));
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
 std::vector<std::string> CommitGraph::merge_bases(Bytes a, Bytes b, const ReadParents& read,
-                                                  const Poll& poll) {
-  std::optional<NodeId> first = reach(a, read, poll);
-  const std::optional<NodeId> second = reach(b, read, poll);
+                                                  const Poll& poll, size_t nearby) {
+  const std::optional<NodeId> first = find(a, read);
+  const std::optional<NodeId> second = find(b, read);
+  if (first && second &&
+      (nodes_[*first].generation == kNone || nodes_[*second].generation == kNone)) {
+    if (const auto bases = search_nearby(*first, *second, nearby, read, poll)) {
+      return sorted_ids(*bases);
+    }
+  }
+  for (const std::optional<NodeId>& node : {first, second}) {
+    if (node) {
+      reach(*node, read, poll);
+    }
+  }
   if (a == b) {
     return {std::string(a)};
   }
-  if (!first && slot_for(a) != kNone) {
-    first = reach(a, read, poll);  // it is a missing ancestor of the other
+  // One that was not found may have turned out to be a missing ancestor of the other.
+  const auto generation_of = [&](Bytes id) {
+    return slot_for(id) == kNone ? kNone : nodes_[slot_for(id)].generation;
+  };
+  if (generation_of(a) == kNone || generation_of(b) == kNone) {
+    return {};
   }
-  std::vector<std::string> bases;
-  if (first && second) {
-    for (const Generation base :
-         sweep(nodes_[*first].generation, nodes_[*second].generation, poll)) {
-      bases.emplace_back(id_of(order_[base]));
-    }
-  }
-  std::ranges::sort(bases);
-  return bases;
+  return sorted_ids(sweep(generation_of(a), generation_of(b), poll));
 }
 
 size_t CommitGraph::memory() const {
   return ids_.used() + memory_of(nodes_) + memory_of(slots_) + memory_of(links_) +
          memory_of(missing_) + memory_of(order_) + memory_of(parents_start_) + memory_of(parents_) +
-         memory_of(marks_);
+         memory_of(marks_) + memory_of(places_);
 }
 
 }  // namespace asof

@@ -30,7 +30,11 @@ class CommitGraph {
 
   // The best common ancestors, sorted. A commit that is not indexed has no known ancestor but
   // itself. A cycle among either commit's ancestors throws CommitCycle.
-  std::vector<std::string> merge_bases(Bytes a, Bytes b, const ReadParents& read, const Poll& poll);
+  //
+  // Before it loads whole ancestries, it tries to settle the answer from at most `nearby` of the
+  // nearest commits. If that works, a cycle further back goes unnoticed.
+  std::vector<std::string> merge_bases(Bytes a, Bytes b, const ReadParents& read, const Poll& poll,
+                                       size_t nearby = 0);
 
   // Asks again for the parents that were not indexed when they were reached. Due before all else
   // whenever commits may have been recorded.
@@ -41,12 +45,22 @@ class CommitGraph {
   size_t memory() const;
 
  private:
+  class NearbySearch;
+
   using NodeId = uint32_t;
   using Generation = uint32_t;
 
   static constexpr uint32_t kNone = UINT32_MAX;
   static constexpr uint32_t kMissing = kNone - 1;  // as `links`
   static constexpr uint32_t kOnPath = kNone - 1;   // as `generation`
+  static constexpr uint32_t kStepsBetweenPolls = 1 << 16;
+
+  enum Mark : uint8_t {
+    kFromA = 1,
+    kFromB = 2,
+    kFromBoth = kFromA | kFromB,
+    kBelowBase = 4,  // an ancestor of a common ancestor
+  };
 
   struct Node {
     const char* id;          // after its size
@@ -59,10 +73,14 @@ class CommitGraph {
   NodeId intern(Bytes id);
   std::span<const NodeId> parents_of(NodeId node) const;
   void load(NodeId node, const ReadParents& read);
-  std::optional<NodeId> reach(Bytes id, const ReadParents& read, const Poll& poll);
+  std::optional<NodeId> find(Bytes id, const ReadParents& read);
+  void reach(NodeId start, const ReadParents& read, const Poll& poll);
   void give_generation(NodeId node);
   void forget_generations();
-  std::vector<Generation> sweep(Generation a, Generation b, const Poll& poll);
+  std::vector<NodeId> sweep(Generation a, Generation b, const Poll& poll);
+  std::optional<std::vector<NodeId>> search_nearby(NodeId a, NodeId b, size_t most_opened,
+                                                   const ReadParents& read, const Poll& poll);
+  std::vector<std::string> sorted_ids(const std::vector<NodeId>& nodes) const;
 
   Arena ids_;
   std::vector<Node> nodes_;
@@ -70,6 +88,7 @@ class CommitGraph {
   std::vector<NodeId> links_;
   std::vector<NodeId> missing_;
   std::vector<Bytes> read_parents_;
+  std::vector<uint32_t> places_;  // by node, for a NearbySearch; kNone between searches
 
   // By generation.
   std::vector<NodeId> order_;

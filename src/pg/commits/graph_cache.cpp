@@ -20,6 +20,9 @@ constexpr int kDefaultCacheKilobytes = 1 << 20;
 // Once a call has probed this often, it has spent about half of what reading everything costs.
 constexpr size_t kProbesPerPage = 4;
 constexpr size_t kFewestProbes = 64;
+// The whole graph of an index with this many pages takes at most about kSmallGraph bytes.
+constexpr size_t kSmallIndexPages = (size_t{64} << 20) / BLCKSZ;
+constexpr size_t kSmallGraph = size_t{32} << 20;
 
 int cache_kilobytes = kDefaultCacheKilobytes;
 
@@ -64,6 +67,7 @@ struct CachedGraph {
   Sight last_use;
   // The latest subtransaction of the present transaction that wrote one of the graph's commits.
   TransactionId own_writer = InvalidTransactionId;
+  size_t largest_growth = 0;  // of the graph's memory, in one call
   CommitGraph graph{};
 };
 
@@ -119,7 +123,13 @@ std::vector<int64_t> read_stamps(RowTable& index) {
 class Loader {
  public:
   Loader(RowTable& index, CachedGraph& cached, const Sight& sight)
-      : index_(index), cached_(cached), sight_(sight) {}
+      : index_(index),
+        cached_(cached),
+        sight_(sight),
+        pages_(call([&] { return RelationGetNumberOfBlocks(index.rows().relation()); })) {}
+
+  // How many commits to search before loading whole ancestries.
+  size_t nearby() const { return pages_ <= kSmallIndexPages ? 0 : kProbesPerPage * pages_; }
 
   void close() {
     if (cursor_) {
@@ -131,7 +141,7 @@ class Loader {
     if (!cursor_) {
       begin();
     }
-    if (++probes_ == probes_before_reading_all_) {
+    if (++probes_ == kFewestProbes + kProbesPerPage * pages_) {
       read_all();
     }
     call([&] { MemoryContextReset(scratch_); });
@@ -154,9 +164,6 @@ class Loader {
     scratch_ = call([] {
       return AllocSetContextCreate(CurrentMemoryContext, "asof commits", ALLOCSET_DEFAULT_SIZES);
     });
-    probes_before_reading_all_ =
-        kFewestProbes +
-        kProbesPerPage * call([&] { return RelationGetNumberOfBlocks(index_.rows().relation()); });
   }
 
   void take(const StoredRow& row, std::vector<Bytes>& parents) {
@@ -184,10 +191,10 @@ class Loader {
   RowTable& index_;
   CachedGraph& cached_;
   const Sight& sight_;
+  size_t pages_;
   std::optional<RowCursor> cursor_;
   MemoryContext scratch_ = nullptr;
   size_t probes_ = 0;
-  size_t probes_before_reading_all_ = 0;
   bool has_loaded_ = false;
 };
 
@@ -213,15 +220,22 @@ std::vector<std::string> find_merge_bases(RowTable& index, Bytes a, Bytes b) {
   }
   CachedGraph& cached = taken.front();
 
+  const size_t memory_before = cached.graph.memory();
   Loader loader(index, cached, sight);
   const CommitGraph::ReadParents read = std::bind_front(&Loader::read, &loader);
   if (std::exchange(cached.last_use, sight) != sight) {
     cached.graph.look_for_missing(read);
   }
-  std::vector<std::string> bases = cached.graph.merge_bases(a, b, read, check_for_interrupts);
+  std::vector<std::string> bases =
+      cached.graph.merge_bases(a, b, read, check_for_interrupts, loader.nearby());
   loader.close();
 
-  graphs.splice(graphs.begin(), taken);
+  // Many small searches must not add up to the whole history.
+  const size_t memory = cached.graph.memory();
+  cached.largest_growth = std::max(cached.largest_growth, memory - std::min(memory, memory_before));
+  if (memory <= kSmallGraph + 2 * cached.largest_growth) {
+    graphs.splice(graphs.begin(), taken);
+  }
   shrink_to(cache_kilobytes);
   return bases;
 }
