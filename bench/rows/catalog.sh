@@ -2,16 +2,26 @@
 # An object catalog against one with a hundredth of its objects, which stands as the rival.
 
 # Each object has a segment of region 8, and one of a lower region. The older half is obsolete.
+# Only the first and the last object go through insert_object, which keeps the totals; the others
+# are written to the storage, as a restore writes them.
 # build_catalog NAME OBJECTS
 build_catalog() {
+  local storage=asof_storage.catalogs_$1
+  local fields='region, n * 1048576 + 1, n * 1048576 + 100, 100, 0, 4096, 0'
+  local regions='unnest(ARRAY[n % 8, 8]) region' inner="generate_series(1::bigint, $2 - 2) n"
   sql "SELECT asof.create_object_catalog('catalogs.$1');
-       SELECT count(asof.insert_object('catalogs.$1', n, ARRAY(
-         SELECT (region, n * 1048576 + 1, n * 1048576 + 100, 100, 0, 4096, 0)::asof.footer_entry
-         FROM unnest(ARRAY[n % 8, 8]) region)))
-       FROM generate_series(0::bigint, $2 - 1) n;
+       SELECT asof.insert_object('catalogs.$1', n,
+                                 ARRAY(SELECT ($fields)::asof.footer_entry FROM $regions))
+       FROM unnest(ARRAY[0::bigint, $2 - 1]) n;
+       INSERT INTO ${storage}_seqs SELECT n FROM $inner;
+       INSERT INTO ${storage}_rows (object_seq, region_id, min_entry_id, max_entry_id, entry_count,
+                                    segment_offset, segment_len, segment_crc32, live)
+       SELECT n, $fields, true FROM $inner, $regions;
        SELECT asof.obsolete('catalogs.$1', region, $2 / 2 * 1048576::bigint)
        FROM generate_series(0, 8) region;
        CREATE SEQUENCE catalogs.$1_mark INCREMENT 5 START $(($2 / 2))" >/dev/null
+  # Or autovacuum would start during the measurements.
+  sql "VACUUM (ANALYZE) ${storage}_rows, ${storage}_seqs"
 }
 
 # compare_catalogs WORK CALL: twenty calls a statement, so that the round trip hides nothing. CAT is

@@ -16,9 +16,21 @@ FROM generate_series(1, :rows) n;
 ALTER TABLE indexed.rival ADD PRIMARY KEY (id);
 CREATE INDEX ON indexed.rival (committed_at, checkpoint, id);
 CREATE INDEX ON indexed.rival (level, committed_at, checkpoint, id);
-INSERT INTO indexed.ours TABLE indexed.rival;
 
-VACUUM (FREEZE, ANALYZE) indexed.rival, asof_storage.indexed_ours_rows;
+-- Ours is filled as a restore fills it, the indexes last, which is several times quicker.
+\set heap asof_storage.indexed_ours_rows
+SELECT string_agg(pg_get_indexdef(indexrelid), ';') AS create_indexes,
+       string_agg('DROP INDEX ' || indexrelid::regclass, ';') AS drop_indexes
+FROM pg_index WHERE indrelid = :'heap'::regclass AND NOT indisprimary \gset
+SELECT string_agg(attname, ', ' ORDER BY attnum) AS columns
+FROM pg_attribute WHERE attrelid = :'heap'::regclass AND attnum > 0 \gset
+:drop_indexes;
+ALTER TABLE :heap DROP CONSTRAINT indexed_ours_rows_pkey;
+INSERT INTO :heap SELECT :columns FROM indexed.rival;
+ALTER TABLE :heap ADD PRIMARY KEY (id);
+:create_indexes;
+
+VACUUM (FREEZE, ANALYZE) indexed.rival, :heap;
 CHECKPOINT;
 SELECT pg_prewarm(oid) FROM pg_class
 WHERE relkind IN ('r', 'i')
