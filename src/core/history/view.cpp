@@ -83,7 +83,7 @@ std::vector<MergeCandidate> View::merge_candidates() const {
   std::vector<MergeCandidate> candidates;
   candidates.reserve(size());
   for (const Member& member : members_) {
-    candidates.push_back({member.descriptor().bytes(), true, member.waste()});
+    candidates.push_back({weight_of(member.descriptor()), true, member.waste()});
   }
   return candidates;
 }

@@ -42,6 +42,15 @@ class HeldBlock {
 // Throws unless stored cells of the one column mean the same in the other.
 void require_same_type(const ColumnSpec& stored, const ColumnSpec& wanted);
 
+// Its bytes, less the headers that even a one-row segment has. A merge's work and output follow
+// this.
+inline int64_t weight_of(const Descriptor& segment) {
+  const size_t headers = sizeof(SegmentSummary) + sizeof(NodeHeader) + sizeof(Child) +
+                         sizeof(BlockHeader) +
+                         segment.columns.size() * (sizeof(ColumnSpec) + sizeof(ColumnHeader));
+  return std::max<int64_t>(segment.bytes() - static_cast<int64_t>(headers), 1);
+}
+
 // An immutable run of rows, sorted by (key, checkpoint, version) with none twice. It loads its
 // index as needed. The nodes that it gives out last until the next NodeCache::trim().
 class Segment {

@@ -18,7 +18,7 @@ constexpr size_t kRecordsBeforeMerging = 4;
 
 int64_t bytes_of_record(const Entry& entry) {
   if (entry.segment) {
-    return entry.segment->descriptor().bytes();
+    return weight_of(entry.segment->descriptor());
   }
   auto bytes = static_cast<int64_t>(sizeof(RecordHeader));
   for (const std::shared_ptr<Segment>& overlay : entry.change->overlays) {

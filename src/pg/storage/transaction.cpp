@@ -115,9 +115,10 @@ void note_write(const Table& table, const LogState* before, const Descriptor& wr
     // As it will be once the writes in flight have committed. Their sizes are a guess.
     std::vector<MergeCandidate> candidates;
     for (const LogState::Entry& entry : before->entries) {
-      candidates.push_back({(entry.segment ? entry.segment->descriptor() : written).bytes(), true});
+      candidates.push_back(
+          {weight_of(entry.segment ? entry.segment->descriptor() : written), true});
     }
-    candidates.push_back({written.bytes(), true});
+    candidates.push_back({weight_of(written), true});
     noted.merge_due = plan_merge(candidates).has_value();
   }
 }
