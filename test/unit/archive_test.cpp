@@ -358,6 +358,16 @@ TEST_F(Archive, KeepsOlderCommitsWhileTheNewestIsBrokenAndHealsIt) {
   EXPECT_EQ(restore(), Keys{kOther});
 }
 
+TEST_F(Archive, KeepsOlderCommitsWhateverBitOfTheNewestSealIsFlipped) {
+  const Commit first = archive({kSmall});
+  for (char& byte : store_.objects[object_name(archive({kSmall, kOther}).seal)]) {
+    byte ^= 1;
+    ASSERT_EQ(kind_of_failure([&] { reclaim_until(clock_); }), Kind::kDamaged);
+    byte ^= 1;
+  }
+  EXPECT_EQ(restore(first.id), Keys{kSmall});
+}
+
 TEST(DirectoryStore, CreatesOnceReadsRangesAndTidies) {
   const std::string root = testing::TempDir() + "asof_store_" + std::to_string(::getpid());
   const auto store = open_directory(Location::parse("file://" + root + "/a b/"), never_cancel);

@@ -81,6 +81,10 @@ void require_whole(Bucket& bucket, const Commit& commit) {
     }
   };
   require_sound_footers({commit.seal, 1});
+  // Commits share pages, but each has manifests of its own, so those are read whole.
+  if (!bucket.find_object(commit.seal, kMaxObjectSize)) {
+    throw overtaken("it is reclaiming too");
+  }
   for (const StoredSegment& segment : commit.segments) {
     if (!bucket.has_whole(segment)) {
       require_sound_footers(segment.objects);

@@ -13,7 +13,7 @@ std::vector<uint64_t> audit(Bucket& bucket, const std::function<void(const Commi
 
 // Deletes the commits made at or before `cutoff`, except the newest, and then the objects that
 // neither a kept commit nor a run in progress needs. Deletes nothing unless every commit can be
-// read and the newest has all its objects. Returns the objects deleted.
+// read and the newest has a sound seal and all its objects. Returns the objects deleted.
 std::vector<uint64_t> reclaim(Bucket& bucket, int64_t cutoff, const Progress& progress);
 
 }  // namespace asof::archive
