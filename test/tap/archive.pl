@@ -194,6 +194,11 @@ is(bucket_bytes(), newest('raw_bytes'), 'leaves what the newest commit needs, an
 cmp_ok(bucket_bytes(), '<', 1.1 * summary($node, 'live_bytes'), 'which is the size of its table');
 like(error_of($node, "CALL asof.restore('vault', 'old', $first_id)"), qr/58P01.*reclaimed/s,
     'a reclaimed commit is gone');
+my ($only) = files('commits');
+rename $only, "$vault/aside";
+like(error_of($node, "CALL asof.restore('vault', 'lost')", 'clone'),
+    qr/58P01: object "\Q${\ name_of($only)}\E" is missing/, 'the only commit is missed by name');
+rename "$vault/aside", $only;
 like(error_of($node, "CALL asof.archive('vault', '{copy1.events}')", 'clone'),
     qr/55000: another database/, 'a clone cannot write after commits that it has not seen');
 query($node, "CALL write(301, 500); DROP SCHEMA vault CASCADE; $archive");

@@ -368,6 +368,28 @@ TEST_F(Archive, KeepsOlderCommitsWhateverBitOfTheNewestSealIsFlipped) {
   EXPECT_EQ(restore(first.id), Keys{kSmall});
 }
 
+TEST_F(Archive, ReportsALostCommitAndPutsItBackFromItsSeal) {
+  // Reclaiming has left its parent, or no other commit.
+  for (const int64_t parents_kept : {1, 0}) {
+    store_.objects.clear();
+    archive({kLarge}, "a");
+    archive({kSmall}, "b");
+    const Commit lost = archive({kLarge}, "a");
+    reclaim_until(clock_ - 1 - parents_kept);
+    store_.objects.erase(commit_name(lost.id));
+
+    Bucket bucket = surveyed();
+    std::string reported;
+    audit(
+        bucket, [](const Commit&) {}, [&](const ArchiveError& error) { reported += error.what(); });
+    EXPECT_EQ(reported, missing_object(commit_name(lost.id)).what());
+
+    reclaim_until(clock_);
+    EXPECT_EQ(archive({kOther}, "c").parent, lost.id);
+    EXPECT_EQ(restore(lost.id), Keys{kLarge});
+  }
+}
+
 TEST(DirectoryStore, CreatesOnceReadsRangesAndTidies) {
   const std::string root = testing::TempDir() + "asof_store_" + std::to_string(::getpid());
   const auto store = open_directory(Location::parse("file://" + root + "/a b/"), never_cancel);

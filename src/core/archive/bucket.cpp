@@ -183,10 +183,10 @@ std::vector<Footer> Bucket::footers_after(const std::optional<Commit>& newest) {
   return footers;
 }
 
-std::optional<Commit> Bucket::unpublished_commit(const std::optional<Commit>& newest) {
-  std::optional<Commit> found;
+void Bucket::visit_sealed_commits(const std::optional<Commit>& newest,
+                                  const std::function<void(Commit)>& visit) {
   for (const Footer& footer : footers_after(newest)) {
-    if (footer.kind != ObjectKind::kSeal || found) {
+    if (footer.kind != ObjectKind::kSeal) {
       continue;
     }
     despite_damage([](const ArchiveError& /*its run counts as unfinished*/) {},
@@ -198,12 +198,21 @@ std::optional<Commit> Bucket::unpublished_commit(const std::optional<Commit>& ne
                      }
                      const Bytes bytes = seal->entries().front();
                      Commit commit = Commit::decode(bytes, sha256(bytes));
-                     if (commit.seal == footer.sequence &&
-                         commit.parent == (newest ? newest->id : CommitId{})) {
-                       found = std::move(commit);
+                     if (commit.seal == footer.sequence) {
+                       visit(std::move(commit));
                      }
                    });
   }
+}
+
+std::optional<Commit> Bucket::unpublished_commit(const std::optional<Commit>& newest) {
+  std::optional<Commit> found;
+  visit_sealed_commits(newest, [&](Commit commit) {
+    // With no commit to follow, the parent may have been reclaimed.
+    if (!newest || (!found && commit.parent == newest->id)) {
+      found = std::move(commit);
+    }
+  });
   return found;
 }
 

@@ -58,7 +58,11 @@ class Bucket {
 
   // Damage is an error unless it is plainly in an older commit.
   std::optional<Commit> newest_commit(const KnownCommits& known);
-  // The commit after `newest`, if a run sealed one and has not published it.
+  // The commits in the sound seals after `newest`, in order. The bucket has none of them: a run
+  // has yet to publish its own, or was killed first, or the commit has been lost.
+  void visit_sealed_commits(const std::optional<Commit>& newest,
+                            const std::function<void(Commit)>& visit);
+  // The one of those that follows `newest`, or the last if there is no commit at all.
   std::optional<Commit> unpublished_commit(const std::optional<Commit>& newest);
   // The sound footers of objects_after().
   std::vector<Footer> footers_after(const std::optional<Commit>& newest);

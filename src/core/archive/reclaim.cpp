@@ -10,10 +10,7 @@ constexpr uint64_t kMaxMissingNamed = 1000;  // for one segment, whose size the 
 class Needs {
  public:
   void add(Commit commit) {
-    spans_.insert({commit.seal, 1});
-    for (const StoredSegment& segment : commit.segments) {
-      spans_.insert(segment.objects);
-    }
+    add_objects_of(commit);
     if (!newest_ || commit.seal > newest_->seal) {
       newest_ = std::move(commit);
     }
@@ -32,8 +29,15 @@ class Needs {
     }
   }
 
+  void report_lost_commits(Bucket& bucket, const Report& report) const {
+    bucket.visit_sealed_commits(
+        newest_, [&](const Commit& commit) { report(missing_object(commit_name(commit.id))); });
+  }
+
   // Objects after the newest commit may be a run's in progress, as may those that they claim.
   std::vector<uint64_t> unneeded(Bucket& bucket) {
+    // The next run puts a lost commit back, and its claim may be long gone.
+    bucket.visit_sealed_commits(newest_, [&](const Commit& commit) { add_objects_of(commit); });
     for (const Footer& footer : bucket.footers_after(newest_)) {
       if (footer.kind != ObjectKind::kClaim) {
         continue;
@@ -57,6 +61,13 @@ class Needs {
   }
 
  private:
+  void add_objects_of(const Commit& commit) {
+    spans_.insert({commit.seal, 1});
+    for (const StoredSegment& segment : commit.segments) {
+      spans_.insert(segment.objects);
+    }
+  }
+
   void add_claim(Bytes spans) {
     for (; spans.size() >= sizeof(Span); spans.remove_prefix(sizeof(Span))) {
       spans_.insert(load<Span>(spans.data()));
@@ -112,6 +123,7 @@ std::vector<uint64_t> audit(Bucket& bucket, const std::function<void(const Commi
   needs.report_missing(bucket, report);
   std::vector<uint64_t> unneeded;
   if (sound == bucket.commits().size()) {
+    needs.report_lost_commits(bucket, report);
     despite_damage(report, [&] { unneeded = needs.unneeded(bucket); });
   }
   return unneeded;

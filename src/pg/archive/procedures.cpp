@@ -156,7 +156,8 @@ Commit newest_commit(Bucket& bucket, const ArchiveServer& server,
     }
     call([&] {
       ereport(WARNING, errmsg("the last run's commit, \"%s\", is not in the bucket", name.c_str()),
-              errdetail("The commit before it is being restored."));
+              errdetail("The commit before it is being restored."),
+              errhint("The next asof.archive adds it, from a copy in its last object."));
     });
   }
   if (!newest) {
