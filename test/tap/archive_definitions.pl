@@ -156,4 +156,31 @@ like(restore_forged('public.parcel', 'date) SERVER asof; SELECT (1'), qr/42601/,
 like(restore_forged('diary', 'x' x 64), qr/XX001: object "objects.*too long/, 'or have a long name');
 like(restore_forged('diary', "a\xff"), qr/XX001: object "objects.*encoding/, 'or bad bytes');
 
+note 'sequences that an identity column cannot copy as they are';
+query($node, <<"SQL");
+CREATE SERVER counted FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file://$vault/counted');
+CREATE SEQUENCE wider;
+CREATE SEQUENCE falling INCREMENT -1;
+CREATE SEQUENCE loose;
+CREATE FOREIGN TABLE numbered (
+  wider     integer  OPTIONS (role 'key') NOT NULL DEFAULT nextval('wider'),
+  falling   smallint NOT NULL DEFAULT nextval('falling'),
+  loose     numeric  NOT NULL DEFAULT nextval('loose'),
+  restarted serial,
+  day       integer  OPTIONS (role 'checkpoint')
+) SERVER asof;
+ALTER SEQUENCE wider OWNED BY numbered.wider;
+ALTER SEQUENCE falling OWNED BY numbered.falling;
+ALTER SEQUENCE loose OWNED BY numbered.loose;
+INSERT INTO numbered (day) VALUES (1);
+ALTER SEQUENCE numbered_restarted_seq RESTART 500;
+CALL asof.archive('counted', '{numbered}');
+SQL
+is(query($node, <<"SQL", 'target'), '2|-2|70|500|2', 'go on where they were');
+CREATE SERVER counted FOREIGN DATA WRAPPER asof_fdw OPTIONS (url 'file://$vault/counted');
+CREATE SEQUENCE loose START 70;
+CALL asof.restore('counted', 'public');
+INSERT INTO numbered (day) VALUES (2) RETURNING *;
+SQL
+
 done_testing();

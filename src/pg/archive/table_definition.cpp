@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "catalog/namespace.h"
+#include "catalog/pg_type_d.h"
 #include "parser/parser.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -44,21 +45,52 @@ std::string expression_text(Relation table, const char* tree) {
   });
 }
 
-// A sequence that the column owns and draws from goes with the table.
-void describe_sequence(Relation table, char identity, ArchivedColumn& column) {
+// Nothing for a type that an identity column cannot have.
+std::optional<int64_t> largest_identity(Oid type) {
+  switch (type) {
+    case INT2OID:
+      return INT16_MAX;
+    case INT4OID:
+      return INT32_MAX;
+    case INT8OID:
+      return INT64_MAX;
+    default:
+      return std::nullopt;
+  }
+}
+
+// A sequence that the column owns and draws from goes with the table, if an identity can stand in
+// for it. An identity's bounds must lie within its column's type.
+void describe_sequence(Relation table, const FormData_pg_attribute& attribute,
+                       ArchivedColumn& column) {
+  const std::optional<int64_t> largest = largest_identity(attribute.atttypid);
+  if (!largest) {
+    return;
+  }
   const TextRows rows = run_sql(
-      "SELECT seqstart, seqincrement, seqmin, seqmax, coalesce(last, 0), (last IS NOT NULL)::int,"
-      "       seqcycle::int"
-      " FROM pg_sequence, pg_sequence_last_value(seqrelid) last"
+      "SELECT greatest(seqmin, -$4::bigint - 1), least(seqmax, $4::bigint), seqstart, seqincrement,"
+      "       seqcycle::int, seqrelid::regclass"
+      " FROM pg_sequence"
       " WHERE seqrelid = pg_get_serial_sequence($1, $2)::regclass"
-      "   AND $3 IN ('', format('nextval(%L::regclass)', seqrelid::regclass))",
-      {sql_name_of(RelationGetRelid(table)), column.name, column.expression});
+      "   AND $3 IN ('', format('nextval(%L::regclass)', seqrelid::regclass))"
+      "   AND seqmin < $4::bigint AND seqmax >= -$4::bigint",
+      {sql_name_of(RelationGetRelid(table)), column.name, column.expression,
+       std::to_string(*largest)});
+  const auto number = [](const Text& text) -> int64_t { return std::stoll(text.value_or("0")); };
   for (const std::vector<Text>& row : rows) {
-    const auto number = [&](size_t i) { return std::stoll(row[i].value_or("0")); };
-    column.sequence = {number(0), number(1),      number(2),     number(3),
-                       number(4), number(5) != 0, number(6) != 0};
-    column.source = identity == ATTRIBUTE_IDENTITY_ALWAYS ? Source::kIdentityAlways
-                                                          : Source::kIdentityByDefault;
+    const int64_t min = number(row[0]);
+    const int64_t max = number(row[1]);
+    // pg_sequence_last_value() hides where a restarted sequence stands.
+    const TextRows state = run_sql("SELECT last_value, is_called::int FROM " + row[5].value_or(""));
+    column.sequence = {.start = std::clamp(number(row[2]), min, max),
+                       .increment = number(row[3]),
+                       .min = min,
+                       .max = max,
+                       .last = std::clamp(number(state[0][0]), min, max),
+                       .was_used = number(state[0][1]) != 0,
+                       .cycles = number(row[4]) != 0};
+    column.source = attribute.attidentity == ATTRIBUTE_IDENTITY_ALWAYS ? Source::kIdentityAlways
+                                                                       : Source::kIdentityByDefault;
     column.expression.clear();
   }
 }
@@ -82,7 +114,7 @@ ArchivedColumn describe_column(Relation table, TupleDesc row, const Column& colu
   }
   if (attribute.attidentity != '\0' ||
       (archived.not_null && archived.expression.starts_with("nextval("))) {
-    describe_sequence(table, attribute.attidentity, archived);
+    describe_sequence(table, attribute, archived);
   }
   archived.options = column.options;
   archived.signatures = signatures_of(column.name, column.type);
@@ -227,9 +259,11 @@ Oid create_archived_table(const ArchivedTable& table, const std::string& schema)
   for (const Column& column : columns_of(relid)) {
     const ArchivedColumn& archived = table.columns.at(column.attnum - 1);
     with_maintained(column.options, archived.options).store_for_column(relid, column.attnum);
-    if (archived.sequence.was_used != 0) {
-      run_sql("SELECT setval(pg_get_serial_sequence($1, $2), $3::bigint)",
-              {name, column.name, std::to_string(archived.sequence.last)});
+    if (archived.source == Source::kIdentityAlways ||
+        archived.source == Source::kIdentityByDefault) {
+      run_sql("SELECT setval(pg_get_serial_sequence($1, $2), $3::bigint, $4::int <> 0)",
+              {name, column.name, std::to_string(archived.sequence.last),
+               std::to_string(archived.sequence.was_used)});
     }
   }
   follow_types(relid);  // which may have more labels and attributes here
