@@ -7,7 +7,7 @@ COMMENT ON PROCEDURE asof.archive IS
   'uploads what the bucket lacks of one snapshot of the history tables, and commits';
 
 CREATE PROCEDURE asof.restore(
-  server name, schema name, commit_id bytea DEFAULT NULL, tables text[] DEFAULT NULL)
+  server name, schema name, commit_id bytea DEFAULT '', tables text[] DEFAULT NULL)
   LANGUAGE c AS 'MODULE_PATHNAME', 'asof_restore'
   SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on
   SET DateStyle = 'ISO' SET IntervalStyle = postgres SET array_nulls = on SET xmloption = content;

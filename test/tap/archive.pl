@@ -34,7 +34,7 @@ sub rewrite ($file, $bytes) {
 
 my $copies = 0;
 
-sub restored ($database, $commit = 'NULL') {
+sub restored ($database, $commit = q{''}) {
     my $schema = 'copy' . ++$copies;
     query($node, "CALL asof.restore('vault', '$schema', commit_id => $commit)", $database);
     return digest_of($node, "$schema.events", $database);
@@ -63,6 +63,8 @@ my $second = digest_of($node, 'events');
 new_database($node, 'clone', $server);
 is(restored('clone'),            $second, 'another database restores the newest commit');
 is(restored('clone', $first_id), $first,  'or an older one');
+like(error_of($node, "CALL asof.restore('vault', 'early', asof.commit_at('vault.commits', '2000-01-01'))"),
+    qr/22004/, 'but not the newest in place of one that was not found');
 
 my $indexes = indexes_of($node);
 is(indexes_of($node, 'clone'), $indexes, 'and gets the same indexes');

@@ -127,14 +127,23 @@ void archive_tables(const ArchiveServer& server, FunctionCallInfo fcinfo) {
   index.mark_obsolete(uploaded.abandoned);
 }
 
-Commit commit_with_id(Bucket& bucket, Datum argument) {
-  const bytea* bytes = call([&] { return DatumGetByteaPP(argument); });
+// Empty for the newest commit. NULL is what a search gives that found none.
+Bytes wanted_commit(NullableDatum argument) {
+  if (argument.isnull) {
+    throw SqlError(ERRCODE_NULL_VALUE_NOT_ALLOWED, "the id of the commit to restore is NULL")
+        .hint("Leave commit_id out to restore the newest commit.");
+  }
+  const bytea* bytes = call([&] { return DatumGetByteaPP(argument.value); });
+  return {VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)};
+}
+
+Commit commit_with_id(Bucket& bucket, Bytes bytes) {
   archive::CommitId id;
   const char* hint = "The table commits, in the schema with the server's name, lists the ids.";
-  if (VARSIZE_ANY_EXHDR(bytes) != id.size()) {
+  if (bytes.size() != id.size()) {
     throw SqlError(ERRCODE_INVALID_PARAMETER_VALUE, "a commit's id has 32 bytes").hint(hint);
   }
-  std::memcpy(id.data(), VARDATA_ANY(bytes), id.size());
+  std::memcpy(id.data(), bytes.data(), id.size());
   std::optional<Commit> commit = bucket.find_commit(id);
   if (!commit) {
     throw SqlError(ERRCODE_UNDEFINED_FILE, archive::missing_object(archive::commit_name(id)).what())
@@ -240,8 +249,9 @@ void restore(const ArchiveServer& server, FunctionCallInfo fcinfo) {
   }
   BucketIndex index(server);
   Bucket bucket(*server.store);
-  const Commit commit = PG_ARGISNULL(2) ? newest_commit(bucket, server, index.known_commits())
-                                        : commit_with_id(bucket, PG_GETARG_DATUM(2));
+  const Bytes id = wanted_commit(fcinfo->args[2]);
+  const Commit commit = id.empty() ? newest_commit(bucket, server, index.known_commits())
+                                   : commit_with_id(bucket, id);
   try {
     restore_commit(bucket, commit, fcinfo);
   } catch (const Error& error) {
