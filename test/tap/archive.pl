@@ -34,7 +34,7 @@ sub rewrite ($file, $bytes) {
 
 my $copies = 0;
 
-sub restored ($database, $commit = 'NULL') {
+sub restored ($database, $commit = q{''}) {
     my $schema = 'copy' . ++$copies;
     query($node, "CALL asof.restore('vault', '$schema', commit_id => $commit)", $database);
     return digest_of($node, "$schema.events", $database);
@@ -63,6 +63,8 @@ my $second = digest_of($node, 'events');
 new_database($node, 'clone', $server);
 is(restored('clone'),            $second, 'another database restores the newest commit');
 is(restored('clone', $first_id), $first,  'or an older one');
+like(error_of($node, "CALL asof.restore('vault', 'early', asof.commit_at('vault.commits', '2000-01-01'))"),
+    qr/22004/, 'but not the newest in place of one that was not found');
 
 my $indexes = indexes_of($node);
 is(indexes_of($node, 'clone'), $indexes, 'and gets the same indexes');
@@ -194,6 +196,11 @@ is(bucket_bytes(), newest('raw_bytes'), 'leaves what the newest commit needs, an
 cmp_ok(bucket_bytes(), '<', 1.1 * summary($node, 'live_bytes'), 'which is the size of its table');
 like(error_of($node, "CALL asof.restore('vault', 'old', $first_id)"), qr/58P01.*reclaimed/s,
     'a reclaimed commit is gone');
+my ($only) = files('commits');
+rename $only, "$vault/aside";
+like(error_of($node, "CALL asof.restore('vault', 'lost')", 'clone'),
+    qr/58P01: object "\Q${\ name_of($only)}\E" is missing/, 'the only commit is missed by name');
+rename "$vault/aside", $only;
 like(error_of($node, "CALL asof.archive('vault', '{copy1.events}')", 'clone'),
     qr/55000: another database/, 'a clone cannot write after commits that it has not seen');
 query($node, "CALL write(301, 500); DROP SCHEMA vault CASCADE; $archive");
