@@ -30,10 +30,10 @@ EXTRA_CLEAN = $(OBJS:.o=.d) build
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=asof_fdw
 
-PG_CPPFLAGS = -Isrc -isystem $(includedir_server)
+PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
 	-fno-omit-frame-pointer -Wextra -Wshadow $(if $(WERROR),-Werror)
-SHLIB_LINK = -lstdc++ -llz4 -lroaring -Wl,-Bsymbolic
+SHLIB_LINK = -lstdc++ -llz4 -lroaring -L$(libdir) -lpq -Wl,-Bsymbolic
 
 # The JIT cannot inline code that throws, so its bitcode would only slow the build.
 override with_llvm = no

@@ -1,6 +1,7 @@
 #include "core/segment/index_node.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
+#include "pg/follower/launcher.h"
 #include "pg/join/join_plan.h"
 #include "pg/storage/transaction.h"
 
@@ -33,6 +34,7 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
                            "Lets the planner look up an as-of join's rows in batches.", nullptr,
                            &asof::pg::enable_batch_join, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                            nullptr, nullptr);
+  asof::pg::install_follower();
   MarkGUCPrefixReserved("asof");
   asof::pg::watch_table_changes();
   asof::pg::watch_transactions();
