@@ -1,0 +1,95 @@
+// What a source's catalog says of a published table, and what follows from a change in that.
+//
+// Logical decoding reports no DDL. So a follower keeps each table's shape as of its own place in the
+// stream, called `known`, and compares it with the catalog of the present, called `ahead`.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/base/bytes.h"
+
+namespace asof {
+
+struct SourceColumn {
+  int16_t number = 0;  // attnum, the only name that survives a rename
+  std::string name;
+  uint32_t type = 0;
+  std::string type_name;  // qualified, with its modifier
+  std::string collation;  // empty for the type's own
+  uint32_t stamp = 0;     // the transaction that last wrote its catalog row
+  bool key = false;
+  bool published = true;
+  bool dropped = false;
+  std::optional<std::string> missing;  // its value in the rows that are older than it is
+
+  bool operator==(const SourceColumn&) const = default;
+};
+
+// A heap that holds rows of the table: the table itself, or a partition.
+struct TablePart {
+  uint32_t oid = 0;
+  uint32_t file = 0;   // changes with TRUNCATE, VACUUM FULL and every rewrite
+  uint32_t stamp = 0;  // the transaction that attached it
+
+  bool operator==(const TablePart&) const = default;
+};
+
+struct TableShape {
+  uint32_t oid = 0;
+  std::string schema;
+  std::string name;
+  bool partitioned = false;
+  std::string membership;  // changes if the table leaves the publication and returns
+  std::string filter;
+  int16_t last_number = 0;
+  std::vector<SourceColumn> columns;  // by number; a known shape has only the published ones
+  std::vector<TablePart> parts;
+  bool incomplete = false;  // of a known shape: older rows lack the values of a new column
+
+  const SourceColumn* column(int16_t number) const;
+  std::vector<SourceColumn> published_columns() const;
+  std::string full_name() const { return schema + "." + name; }
+
+  std::string serialize() const;
+  static TableShape parse(Bytes stored);
+
+  bool operator==(const TableShape&) const = default;
+};
+
+// What a follower must do to get from a known shape to the one ahead.
+struct Drift {
+  enum class Remedy : uint8_t {
+    kAdopt,      // take over the new shape; the stream and the catalog tell every value
+    kCopyParts,  // also copy `parts`, which may have come with rows
+    kCopy,       // also copy the table, whose published rows may have changed unreported
+    kVerify,     // values may have been rewritten: commit nothing until a copy shows no difference
+  };
+
+  Remedy remedy = Remedy::kAdopt;
+  std::string reason;
+  std::vector<uint32_t> parts;
+};
+
+// Empty if nothing has changed.
+std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead);
+
+// Whether the rows from before `added` was published hold its `missing` value, or NULL without one.
+bool are_older_values_known(const TableShape& known, const TableShape& ahead,
+                            const SourceColumn& added);
+
+// A column as the stream describes it: in order, but without its number.
+struct StreamColumn {
+  std::string name;
+  uint32_t type = 0;
+  bool key = false;
+};
+
+// The numbers of the columns that transaction `xid` saw, at some moment between the two shapes.
+// Empty if no order of events explains them. Where two do, find_drift() asks for kVerify.
+std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn> seen, uint32_t xid,
+                                                   const TableShape& known,
+                                                   const TableShape& ahead);
+
+}  // namespace asof

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "pg/follower/reconciler.h"
+
+extern "C" {
+#include "lib/stringinfo.h"
+struct LogicalRepTupleData;
+}
+
+namespace asof::pg {
+
+// Writes the messages that lie between a transaction's Begin and its Commit into the history.
+class Applier {
+ public:
+  Applier(History& history, Reconciler& reconciler) : history_(history), reconciler_(reconciler) {}
+
+  void begin(uint32_t xid);
+  // `message` is past its first byte, which is `kind`. What this allocates can be freed after it.
+  void apply(char kind, StringInfo message);
+  // Makes the transaction a checkpoint, unless it held nothing for this job.
+  void commit(Lsn commit_lsn, Lsn end_lsn, TimestampTz time);
+
+  // The followed tables that the transaction has changed.
+  const std::vector<uint32_t>& changed_tables() const { return changed_; }
+  // The transactions since the last call that may have run DDL on a table.
+  std::vector<uint32_t> take_possible_ddl() { return std::exchange(possible_ddl_, {}); }
+
+ private:
+  struct Described {
+    Description description;
+    bool is_aligned = false;
+    uint64_t last_transaction = 0;
+  };
+
+  void describe(StringInfo message);
+  FollowedTable* table_to_change(uint32_t oid);
+  void put(const FollowedTable& table, const LogicalRepTupleData* old, const LogicalRepTupleData& row);
+  void parse(RowWriter& writer, const TableShape& shape, const LogicalRepTupleData& row,
+             bool key_only, Values& values);
+  void annotate(StringInfo message);
+
+  History& history_;
+  Reconciler& reconciler_;
+  std::unordered_map<uint32_t, Described> described_;
+  std::vector<uint32_t> possible_ddl_;
+  uint64_t transactions_ = 0;
+
+  // Of the current transaction.
+  uint32_t xid_ = 0;
+  Commit commit_;
+  std::vector<uint32_t> changed_;
+
+  std::vector<const char*> texts_;
+  Values values_;
+  Values old_key_;
+  Values previous_;
+};
+
+}  // namespace asof::pg

@@ -1,0 +1,241 @@
+#include "pg/follower/source.h"
+
+#include "pg/jobs/statements.h"
+
+extern "C" {
+#include "access/htup_details.h"
+}
+
+namespace asof::pg {
+namespace {
+
+// Pairs each of the `roots` with itself and its partitions. pg_partition_tree() would wait for locks.
+constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
+  SELECT oid, oid, relkind, 0::bigint FROM roots
+  UNION ALL
+  SELECT f.root, c.oid, c.relkind, greatest(f.stamp, i.xmin::text::bigint)
+  FROM family f JOIN pg_inherits i ON i.inhparent = f.oid JOIN pg_class c ON c.oid = i.inhrelid
+  WHERE f.relkind = 'p'
+))";
+
+// Any DDL that matters adds, removes or rewrites one of these rows. It runs before every commit, so
+// it avoids pg_get_publication_tables(), which may wait for locks too.
+const std::string kDigestSql = std::string(R"(
+WITH RECURSIVE publication AS (
+  SELECT xmin, puballtables,
+         ARRAY(SELECT prrelid FROM pg_publication_rel WHERE prpubid = b.oid) AS tables,
+         ARRAY(SELECT pnnspid FROM pg_publication_namespace WHERE pnpubid = b.oid) AS schemas,
+         ARRAY(SELECT oid FROM pg_publication_rel WHERE prpubid = b.oid UNION ALL
+               SELECT oid FROM pg_publication_namespace WHERE pnpubid = b.oid) AS entries
+  FROM pg_publication b WHERE pubname = $1
+), roots AS (
+  SELECT c.oid, c.relkind FROM publication b JOIN pg_class c ON c.oid = ANY (b.tables)
+  UNION ALL
+  SELECT c.oid, c.relkind FROM publication b, pg_class c
+  WHERE (SELECT puballtables OR schemas <> '{}' FROM publication)
+    AND (b.puballtables OR c.relnamespace = ANY (b.schemas))
+    AND c.oid >= 16384 AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p'
+    AND c.relnamespace IS DISTINCT FROM (SELECT to_regnamespace('asof_storage')::oid)
+))") + kFamilySql + R"(
+SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C", 0)), 0) FROM (
+          SELECT concat(f.oid, ' ', f.stamp,
+                        (SELECT ROW(xmin, relnamespace::regnamespace) FROM pg_class WHERE oid = f.oid),
+                        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = f.oid AND attnum > 0),
+                        ARRAY(SELECT xmin FROM pg_index WHERE indrelid = f.oid))
+          FROM family f
+          UNION ALL SELECT concat(xmin, entries) FROM publication) stamps (stamp)),
+       CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
+       (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint)";
+
+// A row for each table (kind 0), then for each of its columns (1) and parts (2). It is one
+// statement, for the sake of one snapshot.
+const std::string kCatalogSql = std::string(R"(
+WITH RECURSIVE roots AS (
+  SELECT DISTINCT ON (c.oid) c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.relreplident,
+         c.relnamespace, p.attrs::int2[], p.qual
+  FROM pg_publication b, pg_get_publication_tables(b.pubname::text) p
+  JOIN pg_class c ON c.oid = p.relid JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE b.pubname = $1 AND n.nspname NOT IN ('asof', 'asof_storage')
+))") + kFamilySql + R"(, keys AS (
+  SELECT DISTINCT ON (t.oid) t.oid, (i.indkey::int2[])[0:i.indnkeyatts - 1] AS numbers
+  FROM roots t JOIN pg_index i ON i.indrelid = t.oid
+  WHERE i.indisunique AND i.indimmediate AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+    AND CASE t.relreplident
+          WHEN 'd' THEN i.indisprimary
+          WHEN 'i' THEN i.indisreplident
+          WHEN 'f' THEN NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = t.oid AND NOT attnotnull
+                                    AND attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1]))
+        END
+  ORDER BY t.oid, i.indisprimary DESC, i.indexrelid
+), columns AS (
+  SELECT t.oid, a.xmin::text::bigint AS stamp, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation,
+         a.attisdropped, t.attrs IS NULL AND a.attgenerated <> '' AND NOT a.attisdropped AS left_out,
+         NOT a.attisdropped AND coalesce(a.attnum = ANY (t.attrs), a.attgenerated = '') AS sent
+  FROM roots t JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0
+), missing AS (
+  SELECT f.root AS oid, a.attname, max(array_to_string(a.attmissingval, '')) AS value
+  FROM family f JOIN pg_attribute a ON a.attrelid = f.oid WHERE a.atthasmissing GROUP BY 1, 2
+), facts AS (
+  SELECT oid, bool_and(has_column_privilege(oid, attnum, 'SELECT')) FILTER (WHERE sent) AS readable,
+         string_agg(quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE left_out) AS left_out
+  FROM columns GROUP BY oid
+), odd AS (
+  SELECT DISTINCT t.oid FROM roots t JOIN family f ON f.root = t.oid JOIN pg_class c ON c.oid = f.oid
+  WHERE c.relkind <> 'p' AND (c.relpersistence <> 'p' OR
+                              c.relreplident <> 'f' AND (c.relreplident = 'i') <> (t.relreplident = 'i'))
+)
+SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspname::text,
+       pg_get_expr(t.qual, t.oid), s.left_out,
+       (SELECT concat(b.xmin,
+                 ARRAY(SELECT oid FROM pg_publication_rel
+                       WHERE prpubid = b.oid AND prrelid = ANY (line) ORDER BY 1),
+                 ARRAY(SELECT n.oid FROM pg_publication_namespace n
+                       JOIN pg_class c ON c.relnamespace = n.pnnspid
+                       WHERE n.pnpubid = b.oid AND c.oid = ANY (line) ORDER BY 1))
+        FROM pg_publication b,
+             array_append(ARRAY(SELECT pg_partition_ancestors(t.oid)::oid), t.oid) line
+        WHERE b.pubname = $1),
+       t.relkind = 'p',
+       s.readable AND has_schema_privilege(t.relnamespace, 'USAGE') AND NOT row_security_active(t.oid),
+       odd.oid IS NOT NULL, NULL::oid, NULL::bigint
+FROM roots t LEFT JOIN facts s USING (oid) LEFT JOIN odd USING (oid)
+UNION ALL
+SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
+       (SELECT l.oid::regcollation::text FROM pg_collation l, pg_type y
+        WHERE l.oid = c.attcollation AND l.collisdeterministic AND y.oid = c.atttypid
+          AND y.typcollation <> l.oid),
+       m.value, NULL, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
+FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
+UNION ALL
+SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
+FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
+ORDER BY 1, 2, 3)";
+
+// At the start of a page, the insert position lies past the header, where no record ends.
+constexpr const char* kInsertLsnSql = R"(
+SELECT CASE WHEN (lsn - '0/0') % current_setting('wal_block_size')::int <= 40
+            THEN lsn - (lsn - '0/0') % current_setting('wal_block_size')::int ELSE lsn END
+FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                  ELSE pg_current_wal_insert_lsn() END) wal (lsn))";
+
+}  // namespace
+
+Source::Source(const std::string& conninfo, std::string publication)
+    : connection_(conninfo, Connection::Kind::kPlain), publication_(std::move(publication)) {
+  // A wait could be for a lock that queues behind our own copy, a deadlock that nobody would detect.
+  const Result row = connection_.query(
+      "SET lock_timeout = '10s'; SET plan_cache_mode = force_generic_plan;"
+      "SET default_transaction_isolation = 'read committed';"
+      "SELECT system_identifier, datname, oid"
+      " FROM pg_control_system(), pg_database WHERE datname = current_database()");
+  identity_ = {std::to_string(static_cast<uint64_t>(row.number(0, 0))), row.text(0, 1),
+               static_cast<Oid>(row.number(0, 2))};
+  connection_.prepare("digest", kDigestSql);
+}
+
+std::optional<SlotStatus> Source::slot(const std::string& name) {
+  const Result row = connection_.query(
+      "SELECT plugin = 'pgoutput' AND database = current_database() AND"
+      "       coalesce(wal_status, 'lost') <> 'lost' AND NOT two_phase, confirmed_flush_lsn"
+      " FROM pg_replication_slots WHERE slot_name = $1",
+      {name});
+  return row.rows() > 0 ? std::optional(SlotStatus{row.flag(0, 0), row.lsn(0, 1)}) : std::nullopt;
+}
+
+std::string Source::type_name(uint32_t type) {
+  const Result row = connection_.query("SELECT format_type(oid, -1) FROM pg_type WHERE oid = $1",
+                                       {std::to_string(type)});
+  // Whatever a type that has since been dropped was, its values arrive as text.
+  return row.rows() > 0 ? row.text(0, 0) : "text";
+}
+
+std::optional<Problem> Source::publication_problem() {
+  const Result row = connection_.query(
+      "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate"
+      " FROM pg_publication WHERE pubname = $1",
+      {publication_});
+  const std::string subject = "publication " + pg::quoted(publication_);
+  if (row.rows() == 0) {
+    return Problem{ERRCODE_UNDEFINED_OBJECT, subject + " does not exist at the source",
+                   "Run CREATE PUBLICATION " + sql_name(publication_) + " FOR TABLE ... there."};
+  }
+  if (!row.flag(0, 0)) {
+    return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                   subject + " leaves out some kinds of change",
+                   "Run ALTER PUBLICATION " + sql_name(publication_) +
+                       " SET (publish = 'insert, update, delete, truncate') at the source."};
+  }
+  return std::nullopt;
+}
+
+bool Source::refresh() {
+  const Result row = connection_.execute("digest", {publication_});
+  flushed_lsn_ = row.lsn(0, 1);
+  time_ = row.number(0, 2);
+  if (!digest_.empty() && digest_ == row.text(0, 0)) {
+    return false;
+  }
+  catalog_ = read_catalog();
+  if (const std::optional<Problem> problem = publication_problem()) {
+    throw problem->error();
+  }
+  catalog_lsn_ = connection_.query(kInsertLsnSql).lsn(0, 0);
+  catalog_time_ = time_;
+  digest_ = row.text(0, 0);
+  return true;
+}
+
+Catalog Source::read_catalog() {
+  const Result rows = connection_.query(kCatalogSql, {publication_});
+  Catalog catalog;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const auto id = [&](int column) { return static_cast<uint32_t>(rows.number(row, column)); };
+    const auto text = [&](int column) { return rows.text(row, column); };
+    PublishedTable& table = catalog[id(0)];
+    TableShape& shape = table.shape;
+    const auto number = static_cast<int16_t>(std::min<uint32_t>(id(2), MaxHeapAttributeNumber));
+    if (id(1) == 0) {
+      shape.oid = id(0);
+      shape.last_number = number;
+      shape.name = text(3);
+      shape.schema = text(4);
+      shape.filter = text(5);
+      table.left_out = text(6);
+      shape.membership = text(7);
+      shape.partitioned = rows.flag(row, 8);
+      table.readable = rows.flag(row, 9);
+      table.has_odd_part = rows.flag(row, 10);
+    } else if (id(1) == 1) {
+      shape.columns.push_back({.number = number,
+                               .name = text(3),
+                               .type = id(11),
+                               .type_name = text(4),
+                               .collation = text(5),
+                               .stamp = id(12),
+                               .key = rows.flag(row, 8),
+                               .published = rows.flag(row, 9),
+                               .dropped = rows.flag(row, 10),
+                               .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6))});
+    } else {
+      shape.parts.push_back({.oid = id(2), .file = id(11), .stamp = id(12)});
+    }
+  }
+  return catalog;
+}
+
+bool Source::await_visible(std::span<const uint32_t> xids) {
+  const std::string array =
+      "{" + joined(xids, [](uint32_t xid) { return std::to_string(xid); }) + "}";
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
+  while (!xids.empty() &&
+         connection_.query("SELECT FROM pg_locks WHERE transactionid = ANY ($1::xid[])", {array})
+                 .rows() > 0) {
+    if (Clock::now() > deadline) {
+      return false;
+    }
+    doze(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+}  // namespace asof::pg

@@ -1,0 +1,84 @@
+// Questions to the source database, over a plain connection.
+#pragma once
+
+#include <map>
+
+#include "core/replication/table_shape.h"
+#include "pg/follower/connection.h"
+
+extern "C" {
+#include "datatype/timestamp.h"
+}
+
+namespace asof::pg {
+
+// A reason why a source cannot be followed.
+struct Problem {
+  int sqlstate;
+  std::string message;
+  std::string hint;
+
+  SqlError error() const { return SqlError(sqlstate, message).hint(hint); }
+};
+
+struct PublishedTable {
+  TableShape shape;
+  bool readable = false;       // every published column of every row, by the source's role
+  bool has_odd_part = false;   // a partition is unlogged, or identifies its rows otherwise
+  std::string left_out;        // generated columns, which the source does not send
+};
+
+using Catalog = std::map<uint32_t, PublishedTable>;
+
+struct SourceIdentity {
+  std::string system_id;
+  std::string database;
+  Oid database_oid = InvalidOid;
+};
+
+struct SlotStatus {
+  bool usable;  // a pgoutput slot of this database that has not lost its WAL
+  Lsn confirmed;
+};
+
+class Source {
+ public:
+  Source(const std::string& conninfo, std::string publication);
+
+  Connection& connection() { return connection_; }
+  const std::string& publication() const { return publication_; }
+  const SourceIdentity& identity() const { return identity_; }
+  std::optional<SlotStatus> slot(const std::string& name);
+  std::string type_name(uint32_t type);
+  // Unless the publication exists and publishes every kind of change.
+  std::optional<Problem> publication_problem();
+
+  // Brings what follows up to date, and says whether the catalog has changed. It is cheap if not.
+  bool refresh();
+  // The published tables, apart from those of asof_fdw itself.
+  const Catalog& catalog() const { return catalog_; }
+  // Every transaction that saw an older catalog commits before this point.
+  Lsn catalog_lsn() const { return catalog_lsn_; }
+  TimestampTz catalog_time() const { return catalog_time_; }
+  Lsn flushed_lsn() const { return flushed_lsn_; }
+  TimestampTz time() const { return time_; }
+
+  // The stream can bring a transaction just before its DDL shows. Returns false if one of them is
+  // still not visible after a second, as when it waits for a standby.
+  bool await_visible(std::span<const uint32_t> xids);
+
+ private:
+  Catalog read_catalog();
+
+  Connection connection_;
+  const std::string publication_;
+  SourceIdentity identity_;
+  std::string digest_;
+  Catalog catalog_;
+  Lsn catalog_lsn_ = 0;
+  TimestampTz catalog_time_ = 0;
+  Lsn flushed_lsn_ = 0;
+  TimestampTz time_ = 0;
+};
+
+}  // namespace asof::pg
