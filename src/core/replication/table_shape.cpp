@@ -130,6 +130,15 @@ std::string TableShape::serialize() const {
     append(out, column.stamp);
     append<uint8_t>(out, column.key);
   }
+  append<uint32_t>(out, foreign_keys.size());
+  for (const ForeignKey& key : foreign_keys) {
+    append(out, key.parent);
+    append<uint32_t>(out, key.columns.size());
+    for (const auto& [own, referenced] : key.columns) {
+      append(out, own);
+      append(out, referenced);
+    }
+  }
   for (const TablePart& part : parts) {
     append(out, part);
   }
@@ -159,6 +168,14 @@ TableShape TableShape::parse(Bytes stored) {
     column.type_name = in.read_sized();
     column.stamp = in.read<uint32_t>();
     column.key = in.read<uint8_t>() != 0;
+  }
+  for (auto count = in.read<uint32_t>(); count > 0; --count) {
+    ForeignKey& key = shape.foreign_keys.emplace_back();
+    key.parent = in.read<uint32_t>();
+    for (auto width = in.read<uint32_t>(); width > 0; --width) {
+      const auto own = in.read<int16_t>();
+      key.columns.emplace_back(own, in.read<int16_t>());
+    }
   }
   while (!in.rest().empty()) {
     shape.parts.push_back(in.read<TablePart>());

@@ -1,7 +1,7 @@
 // What a source's catalog says of a published table, and what follows from a change in that.
 //
-// Logical decoding reports no DDL. So a follower keeps each table's shape as of its own place in the
-// stream, called `known`, and compares it with the catalog of the present, called `ahead`.
+// Logical decoding reports no DDL. So a follower keeps each table's shape as of its own place in
+// the stream, called `known`, and compares it with the catalog of the present, called `ahead`.
 #pragma once
 
 #include <optional>
@@ -36,6 +36,13 @@ struct TablePart {
   bool operator==(const TablePart&) const = default;
 };
 
+struct ForeignKey {
+  uint32_t parent = 0;
+  std::vector<std::pair<int16_t, int16_t>> columns;  // numbers here, and in the parent
+
+  bool operator==(const ForeignKey&) const = default;
+};
+
 struct TableShape {
   uint32_t oid = 0;
   std::string schema;
@@ -46,6 +53,7 @@ struct TableShape {
   int16_t last_number = 0;
   std::vector<SourceColumn> columns;  // by number; a known shape has only the published ones
   std::vector<TablePart> parts;
+  std::vector<ForeignKey> foreign_keys;
   bool incomplete = false;  // of a known shape: older rows lack the values of a new column
 
   const SourceColumn* column(int16_t number) const;
@@ -56,6 +64,12 @@ struct TableShape {
   static TableShape parse(Bytes stored);
 
   bool operator==(const TableShape&) const = default;
+};
+
+struct FollowedTable {
+  uint32_t history = 0;  // the OID of the history table
+  TableShape shape;
+  bool published = true;  // if not, it is kept for a table that comes to have its name
 };
 
 // What a follower must do to get from a known shape to the one ahead.

@@ -1,7 +1,6 @@
 #include "pg/commits/commit_index.h"
 
 #include "core/commits/record.h"
-#include "pg/rows/ddl.h"
 
 extern "C" {
 #include "catalog/pg_type_d.h"
@@ -17,19 +16,22 @@ using namespace commits;
 
 KindDescription describe() {
   constexpr auto kRequired = KindColumn::kRequired;
-  const KindHeap rows{
-      "rows",
-      {{"id", BYTEAOID, kRequired},
-       {"parents", BYTEAARRAYOID, kRequired},
-       {"committed_at", TIMESTAMPTZOID, kRequired},
-       {"checkpoint", INT8OID},
-       {"level", INT4OID, kRequired, "0"},
-       {"operations", INT8OID, kRequired, "0"},
-       {"raw_bytes", INT8OID, kRequired, "0"},
-       {"stored_bytes", INT8OID, kRequired, "0"},
-       {"label", TEXTOID},
-       {"actor", TEXTOID}},
-      {{{kId}}, {{kCommittedAt, kCheckpoint, kId}}, {{kLevel, kCommittedAt, kCheckpoint, kId}}}};
+  // Level 0 takes most commits. At the end of the index they are quicker to add, and fill its
+  // pages.
+  const KindIndex by_level{.columns = {kLevel, kCommittedAt, kCheckpoint, kId},
+                           .first_descends = true};
+  const KindHeap rows{"rows",
+                      {{"id", BYTEAOID, kRequired},
+                       {"parents", BYTEAARRAYOID, kRequired},
+                       {"committed_at", TIMESTAMPTZOID, kRequired},
+                       {"checkpoint", INT8OID},
+                       {"level", INT4OID, kRequired, "0"},
+                       {"operations", INT8OID, kRequired, "0"},
+                       {"raw_bytes", INT8OID, kRequired, "0"},
+                       {"stored_bytes", INT8OID, kRequired, "0"},
+                       {"label", TEXTOID},
+                       {"actor", TEXTOID}},
+                      {{{kId}}, {{kCommittedAt, kCheckpoint, kId}}, by_level}};
   const KindHeap stamps{"stamps", {{"stamp", INT8OID, kRequired}}, {{{0}}}};
   return {.name = "commit_index",
           .noun = "a commit index",
@@ -168,9 +170,3 @@ std::string id_text(Bytes id) {
 }
 
 }  // namespace asof::pg
-
-ASOF_SQL_FUNCTION(asof_create_commit_index) {
-  using namespace asof::pg;
-  PG_RETURN_OID(
-      create_row_table(commit_index_kind(), new_relation_name(PG_GETARG_DATUM(0)), {}, {}));
-}

@@ -1,4 +1,7 @@
-// Typed functions for applications, beside a history table and in step with it.
+// Typed functions for applications, beside a history table: <table>_at, _get_many and _diff.
+//
+// Their rows have the type of the view <table>_at_row, which gives any state when asked for
+// `_at = checkpoint`. So a relation between two such views stays pinned to its checkpoint.
 #pragma once
 
 #include "pg/boundary/boundary.h"
@@ -12,5 +15,43 @@ void expose(Oid table);
 
 // Whether a table of this name, and what exposes it, could be made in the schema.
 bool is_free_to_expose(Oid schema, const std::string& name);
+
+struct PinnedRelation {
+  Oid parent;
+  std::vector<std::string> columns;
+  std::vector<std::string> parent_columns;
+};
+
+// Replaces the @foreignKey smart comments. Does nothing for a table that is not exposed.
+void set_pinned_relations(Oid table, const std::vector<PinnedRelation>& relations);
+
+// What exposes a table, under the names that it had when this was found.
+class Exposure {
+ public:
+  static std::optional<Exposure> of(Oid table);
+
+  Oid table() const { return table_; }
+  Oid view() const { return view_; }
+
+  // Lets the table's columns be dropped or retyped. Call follow_table() afterwards.
+  void release_columns() const;
+  void rename_column(const std::string& from, const std::string& to) const;
+  // Catches up with the table's name, schema, owner and columns.
+  void follow_table() const;
+  void drop(bool cascade) const;
+
+ private:
+  Exposure(Oid table, Oid view);
+
+  // The signatures of those that exist.
+  std::vector<std::string> functions(const char* suffix) const;
+  void drop_loader(const char* behavior) const;
+  void move() const;
+
+  Oid table_;
+  Oid view_;
+  std::string schema_;
+  std::string name_;
+};
 
 }  // namespace asof::pg

@@ -34,7 +34,8 @@ class Applier {
 
   void describe(StringInfo message);
   FollowedTable* table_to_change(uint32_t oid);
-  void put(const FollowedTable& table, const LogicalRepTupleData* old, const LogicalRepTupleData& row);
+  void put(const FollowedTable& table, const LogicalRepTupleData* old,
+           const LogicalRepTupleData& row);
   void parse(RowWriter& writer, const TableShape& shape, const LogicalRepTupleData& row,
              bool key_only, Values& values);
   void annotate(StringInfo message);

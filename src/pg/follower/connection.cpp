@@ -69,7 +69,8 @@ Parameters parse(const std::string& conninfo) {
 SqlError password_required(const char* detail) {
   return SqlError(ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED, "password is required")
       .detail(detail)
-      .hint("Give a password in the connection string, and let the source's pg_hba.conf ask for it.");
+      .hint(
+          "Give a password in the connection string, and let the source's pg_hba.conf ask for it.");
 }
 
 void check_unprivileged(const Parameters& parameters) {
@@ -96,7 +97,8 @@ std::string readable(const char* message) {
   std::string text = message != nullptr ? message : "";
   text.erase(text.find_last_not_of('\n') + 1);
   if (!call([&] { return pg_verifymbstr(text.data(), static_cast<int>(text.size()), true); })) {
-    std::ranges::replace_if(text, [](char byte) { return IS_HIGHBIT_SET(byte); }, '?');
+    std::ranges::replace_if(
+        text, [](char byte) { return IS_HIGHBIT_SET(byte); }, '?');
   }
   return text;
 }
@@ -156,7 +158,8 @@ Connection::Connection(const std::string& conninfo, Kind kind) {
   names.push_back(nullptr);
   values.push_back(nullptr);
   connection_.reset(PQconnectStartParams(names.data(), values.data(), 0));
-  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+  PQsetNoticeProcessor(
+      connection_.get(), [](void*, const char*) {}, nullptr);
   const std::chrono::seconds timeout(std::atoi(parameters["connect_timeout"].c_str()));
   establish(timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max());
 
@@ -176,7 +179,8 @@ void Connection::establish(Clock::time_point deadline) {
       PQstatus(connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
   while (status != PGRES_POLLING_OK) {
     if (status == PGRES_POLLING_FAILED || Clock::now() > deadline) {
-      throw Unreachable(status == PGRES_POLLING_FAILED ? readable(PQerrorMessage(connection)) : "timeout expired");
+      throw Unreachable(status == PGRES_POLLING_FAILED ? readable(PQerrorMessage(connection))
+                                                       : "timeout expired");
     }
     if (await(status == PGRES_POLLING_READING ? kReadable : kWritable, kLongWait)) {
       status = PQconnectPoll(connection);
@@ -270,11 +274,11 @@ Result Connection::finish(int was_sent) {
 }
 
 Result Connection::query(const std::string& sql, const std::vector<std::string>& arguments) {
-  return finish(arguments.empty() ? PQsendQuery(connection_.get(), sql.c_str())
-                                  : PQsendQueryParams(connection_.get(), sql.c_str(),
-                                                      static_cast<int>(arguments.size()), nullptr,
-                                                      pointers_to(arguments).data(), nullptr,
-                                                      nullptr, 0));
+  return finish(arguments.empty()
+                    ? PQsendQuery(connection_.get(), sql.c_str())
+                    : PQsendQueryParams(connection_.get(), sql.c_str(),
+                                        static_cast<int>(arguments.size()), nullptr,
+                                        pointers_to(arguments).data(), nullptr, nullptr, 0));
 }
 
 void Connection::prepare(const char* name, const std::string& sql) {

@@ -28,7 +28,8 @@ class Unreachable : public SqlError {
 
   explicit Unreachable(const std::string& cause)
       : SqlError(SqlError(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION,
- "could not connect to the source: " + cause).hint(kHint)) {}
+                          "could not connect to the source: " + cause)
+                     .hint(kHint)) {}
 };
 
 class Result {

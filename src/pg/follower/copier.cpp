@@ -55,7 +55,12 @@ std::string difference_sql(const TableShape& table, const RowWriter& writer,
       // A domain over an enum has no operators.
       const std::string cast =
           "::" + sql_type(call([&] { return getBaseType(writer.attribute(i).atttypid); }), -1, 0);
-      matches.push_back(std::string("copied.").append(name).append(cast).append(" = live.").append(name).append(cast));
+      matches.push_back(std::string("copied.")
+                            .append(name)
+                            .append(cast)
+                            .append(" = live.")
+                            .append(name)
+                            .append(cast));
       vanished = "copied." + name + " IS NULL";
     }
   }
@@ -65,11 +70,12 @@ std::string difference_sql(const TableShape& table, const RowWriter& writer,
   const std::string copied = row_of("copied.");
   const std::string live = row_of("live.");
   // Equal values nearly always have equal bytes, which are quicker to compare than texts.
-  return "SELECT " + joined(values, std::identity()) + ", " + vanished + " FROM " + kCopiedRelation +
-         " copied" + (with_vanished ? " FULL" : " LEFT") + " JOIN (" + live_rows + ") live (" +
-         joined(names, std::identity()) + ") ON " + joined(matches, std::identity(), " AND ") +
-         " WHERE CASE WHEN record_image_eq(" + copied + ", " + live + ") THEN false ELSE " + copied +
-         "::text COLLATE \"C\" <> " + live + "::text COLLATE \"C\" END";
+  return "SELECT " + joined(values, std::identity()) + ", " + vanished + " FROM " +
+         kCopiedRelation + " copied" + (with_vanished ? " FULL" : " LEFT") + " JOIN (" + live_rows +
+         ") live (" + joined(names, std::identity()) + ") ON " +
+         joined(matches, std::identity(), " AND ") + " WHERE CASE WHEN record_image_eq(" + copied +
+         ", " + live + ") THEN false ELSE " + copied + "::text COLLATE \"C\" <> " + live +
+         "::text COLLATE \"C\" END";
 }
 
 }  // namespace
@@ -91,7 +97,8 @@ Copier::Copier(History& history, Source& source, Slot slot)
   source.refresh();
   time_ = source.time();
   if (source.catalog().size() != catalog_.size() ||
-      !std::ranges::all_of(catalog_, [&](const auto& table) { return is_unchanged(table.first); })) {
+      !std::ranges::all_of(catalog_,
+                           [&](const auto& table) { return is_unchanged(table.first); })) {
     throw StartOver();
   }
 }
@@ -132,17 +139,17 @@ void Copier::lock(const std::vector<uint32_t>& tables) {
 }
 
 std::string Copier::select_sql(const TableShape& table, const std::vector<uint32_t>& parts) {
-  std::string sql = "SELECT " +
-                    joined(table.columns, [](const auto& column) { return sql_name(column.name); }) +
-                    from_clause(table) + " WHERE (" + (table.filter.empty() ? "true" : table.filter) +
-                    ")";
+  std::string sql =
+      "SELECT " + joined(table.columns, [](const auto& column) { return sql_name(column.name); }) +
+      from_clause(table) + " WHERE (" + (table.filter.empty() ? "true" : table.filter) + ")";
   if (!parts.empty()) {
     // Through the table, since the role may have no privilege on a new partition.
     sql += " AND (" +
            connection_
-               .query("SELECT string_agg('(' || coalesce(pg_get_partition_constraintdef(part), "
-                      "'true') || ')', ' OR ') FROM unnest(" +
-                      oid_array(parts) + ") part")
+               .query(
+                   "SELECT string_agg('(' || coalesce(pg_get_partition_constraintdef(part), "
+                   "'true') || ')', ' OR ') FROM unnest(" +
+                   oid_array(parts) + ") part")
                .text(0, 0) +
            ")";
   }

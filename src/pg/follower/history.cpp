@@ -15,6 +15,7 @@ extern "C" {
 #include "nodes/makefuncs.h"
 #include "pgstat.h"
 #include "utils/array.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 }
 
@@ -35,7 +36,8 @@ Datum commit_id(int64_t checkpoint) { return id_datum(bytes_of(__builtin_bswap64
 Datum parents_of(int64_t checkpoint) {
   Datum parent = commit_id(checkpoint - 1);
   return call([&] {
-    return PointerGetDatum(construct_array(&parent, checkpoint > 0, BYTEAOID, -1, false, TYPALIGN_INT));
+    return PointerGetDatum(
+        construct_array(&parent, checkpoint > 0, BYTEAOID, -1, false, TYPALIGN_INT));
   });
 }
 
@@ -186,8 +188,10 @@ void History::write_commits() {
       row.set(commits::kCheckpoint, checkpoint);
       row.set(commits::kOperations, operations);
       row.set(commits::kRawBytes, commit.raw_bytes);
-      row.set(commits::kLabel, commit.label ? std::optional(text_datum(*commit.label)) : std::nullopt);
-      row.set(commits::kActor, commit.actor ? std::optional(text_datum(*commit.actor)) : std::nullopt);
+      row.set(commits::kLabel,
+              commit.label ? std::optional(text_datum(*commit.label)) : std::nullopt);
+      row.set(commits::kActor,
+              commit.actor ? std::optional(text_datum(*commit.actor)) : std::nullopt);
       row.set(kLsnColumn, commit.lsn);
       row.set(kXidColumn, commit.xid);
     }

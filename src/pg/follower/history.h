@@ -6,6 +6,7 @@
 #include <set>
 
 #include "pg/follower/row_writer.h"
+#include "pg/jobs/job_table.h"
 
 namespace asof::pg {
 
@@ -14,10 +15,10 @@ inline constexpr const char* kCommitsTable = "commits";
 struct Commit {
   TimestampTz time = 0;
   Lsn lsn = 0;
-  std::optional<int64_t> xid;  // none for a checkpoint that is no transaction of the source's
+  std::optional<int64_t> xid{};  // none for a checkpoint that is no transaction of the source's
   int64_t raw_bytes = 0;
-  Text label;
-  Text actor;
+  Text label{};
+  Text actor{};
 };
 
 // Makes a new job's schema and its commit index.

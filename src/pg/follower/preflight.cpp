@@ -33,7 +33,9 @@ std::optional<LocalType> find_local_type(const SourceColumn& column) {
   if (!found[0]) {
     return std::nullopt;
   }
-  const auto oid_in = [](const Text& text) { return static_cast<Oid>(std::stoul(text.value_or("0"))); };
+  const auto oid_in = [](const Text& text) {
+    return static_cast<Oid>(std::stoul(text.value_or("0")));
+  };
   LocalType local{oid_in(found[0]), -1, oid_in(found[1])};
   call([&] {
     Oid ignored = InvalidOid;
@@ -58,10 +60,11 @@ Verdict column_problem(const TableShape& table, const SourceColumn& column,
     }
   }
   if (column.key && !KeyCodec::supports(describe_type(local->type))) {
-    return Problem{ERRCODE_FEATURE_NOT_SUPPORTED,
-                   "no usable key: " + column_title(table, column) + " has type " + column.type_name,
-                   "A key can be of bytea, text, varchar, uuid, an integer, boolean, date, a "
-                   "timestamp, numeric or an enum. Choose another with REPLICA IDENTITY USING INDEX."};
+    return Problem{
+        ERRCODE_FEATURE_NOT_SUPPORTED,
+        "no usable key: " + column_title(table, column) + " has type " + column.type_name,
+        "A key can be of bytea, text, varchar, uuid, an integer, boolean, date, a "
+        "timestamp, numeric or an enum. Choose another with REPLICA IDENTITY USING INDEX."};
   }
   return std::nullopt;
 }
@@ -85,11 +88,11 @@ Verdict key_problem(const PublishedTable& table) {
   }
   for (const SourceColumn& column : shape.columns) {
     if (column.key && !column.published) {
-      return Problem{kUnmet,
-                     subject + " has no usable key: column " + pg::quoted(column.name) +
-                         " is not published",
-                     "Add it to the publication's column list. If it is generated, choose another "
-                     "key with REPLICA IDENTITY USING INDEX."};
+      return Problem{
+          kUnmet,
+          subject + " has no usable key: column " + pg::quoted(column.name) + " is not published",
+          "Add it to the publication's column list. If it is generated, choose another "
+          "key with REPLICA IDENTITY USING INDEX."};
     }
   }
   if (table.has_odd_part) {
@@ -107,7 +110,8 @@ Verdict unless(bool holds, int sqlstate, std::string message, std::string hint) 
 void check_server(Source& source, const std::string& slot, const Report& report) {
   const Result facts = source.connection().query(
       "SELECT current_setting('wal_level'), current_user, rolsuper OR rolreplication,"
-      "  current_setting('max_replication_slots')::int - (SELECT count(*) FROM pg_replication_slots),"
+      "  current_setting('max_replication_slots')::int - (SELECT count(*) FROM "
+      "pg_replication_slots),"
       "  current_setting('max_wal_senders')::int - (SELECT count(*) FROM pg_stat_replication)"
       " FROM pg_roles WHERE rolname = current_user");
   const std::string role = facts.text(0, 1);

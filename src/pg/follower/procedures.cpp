@@ -40,20 +40,21 @@ void require_own_transaction(FunctionCallInfo fcinfo, const char* procedure) {
 }
 
 void require_login(Oid role) {
-  const TextRows rows =
-      run_sql("SELECT FROM pg_roles WHERE oid = $1::oid AND rolcanlogin"
-              " AND has_database_privilege(oid, current_database(), 'CONNECT')",
-              {std::to_string(role)});
+  const TextRows rows = run_sql(
+      "SELECT FROM pg_roles WHERE oid = $1::oid AND rolcanlogin"
+      " AND has_database_privilege(oid, current_database(), 'CONNECT')",
+      {std::to_string(role)});
   if (rows.empty()) {
-    throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE, "the job's owner may not log in to this database")
+    throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                   "the job's owner may not log in to this database")
         .hint("The follower runs as the role that started it, which needs LOGIN and CONNECT.");
   }
 }
 
 // Choosing where the server connects to takes the same right as starting a job.
 void require_right_to_follow() {
-  const TextRows rows = run_sql(
-      "SELECT has_function_privilege('asof.follow(text, text, text, text)', 'EXECUTE')");
+  const TextRows rows =
+      run_sql("SELECT has_function_privilege('asof.follow(text, text, text, text)', 'EXECUTE')");
   if (rows[0][0] != "t") {
     throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied to start a job")
         .hint("A superuser can GRANT EXECUTE ON PROCEDURE asof.follow.");
@@ -74,7 +75,8 @@ Job own_job(const std::string& id) {
   const Job job = with_jobs([&](JobTable& jobs) { return jobs.get(id); });
   job.check_ownership();
   if (!job.built_in) {
-    throw SqlError(ERRCODE_WRONG_OBJECT_TYPE, "job " + pg::quoted(id) + " is run by another program")
+    throw SqlError(ERRCODE_WRONG_OBJECT_TYPE,
+                   "job " + pg::quoted(id) + " is run by another program")
         .hint("Set its state with UPDATE, or remove it with DELETE.");
   }
   return job;
@@ -160,7 +162,8 @@ void start_following(FunctionCallInfo fcinfo) {
   job.slot = optional_text(fcinfo, 3).value_or(new_slot_name(job.id));
   job.owner = GetUserId();
   job.built_in = job.copy_pending = true;
-  if (job.id.empty() || job.id.size() >= NAMEDATALEN || job.id == "asof" || job.id == "asof_storage") {
+  if (job.id.empty() || job.id.size() >= NAMEDATALEN || job.id == "asof" ||
+      job.id == "asof_storage") {
     throw SqlError(ERRCODE_INVALID_NAME, "invalid job id")
         .hint("It names a schema of the job's own, so it takes from 1 to 63 bytes.");
   }

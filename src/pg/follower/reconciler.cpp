@@ -18,9 +18,10 @@ bool have_same_types(const TableShape& known, const TableShape& ahead) {
 }
 
 bool looks_the_same(const TableShape& known, const Description& described) {
-  return std::ranges::equal(known.columns, described.columns, [](const auto& one, const auto& other) {
-    return one.name == other.name && one.type == other.type;
-  });
+  return std::ranges::equal(known.columns, described.columns,
+                            [](const auto& one, const auto& other) {
+                              return one.name == other.name && one.type == other.type;
+                            });
 }
 
 Text label_of(const std::vector<std::string>& notes) {
@@ -50,8 +51,8 @@ void Reconciler::copy_everything() {
   if (job.slot_owned && slot) {
     drop_slot(history_.connection_string().value_or(""), job.slot);
   }
-  Copier& copier = copier_.emplace(history_, source_,
-                                   job.slot_owned ? Copier::Slot::kTheJobs : Copier::Slot::kTemporary);
+  Copier& copier = copier_.emplace(
+      history_, source_, job.slot_owned ? Copier::Slot::kTheJobs : Copier::Slot::kTemporary);
   job.consistent_point = copier.point();
   job.positions.restart_at(copier.point());
   job.last_error.reset();
@@ -140,8 +141,8 @@ void Reconciler::review() {
 }
 
 bool Reconciler::has_doubts() const {
-  return std::ranges::any_of(pending_,
-                             [](const auto& entry) { return entry.second.drift.remedy == kVerify; });
+  return std::ranges::any_of(
+      pending_, [](const auto& entry) { return entry.second.drift.remedy == kVerify; });
 }
 
 // A transaction that saw a column's old type came before the rewrite that changed it.
@@ -204,7 +205,8 @@ void Reconciler::settle(Lsn position) {
 // A table that was dropped and made again, or restored elsewhere, goes on with its history.
 FollowedTable* Reconciler::predecessor_of(const TableShape& table) {
   for (FollowedTable& followed : history_.tables()) {
-    const bool is_vacant = !followed.published || !copier_.value().catalog().contains(followed.shape.oid);
+    const bool is_vacant =
+        !followed.published || !copier_.value().catalog().contains(followed.shape.oid);
     if (is_vacant && followed.shape.schema == table.schema && followed.shape.name == table.name) {
       return &followed;
     }
@@ -266,6 +268,7 @@ std::vector<std::string> Reconciler::carry_out(const Plan& plan, const Catalog& 
       noting(table.shape.full_name() + " left the publication", [&] { withdraw(table); });
     }
   }
+  relate_tables(history_);
   return notes;
 }
 
@@ -323,10 +326,10 @@ void Reconciler::align(FollowedTable& table, const Description& described, uint3
                                     ahead.column((*numbers)[i])));
     }
     reshape(history_, table, std::move(columns), ahead, Leeway::kNone);
+    relate_tables(history_);
   }
-  if (!described.identity_is_full &&
-      !std::ranges::equal(known.columns, described.columns, {}, &SourceColumn::key,
-                          &StreamColumn::key)) {
+  if (!described.identity_is_full && !std::ranges::equal(known.columns, described.columns, {},
+                                                         &SourceColumn::key, &StreamColumn::key)) {
     throw key_changed(known);
   }
 }

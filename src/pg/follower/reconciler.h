@@ -53,7 +53,8 @@ class Reconciler {
   std::vector<std::string> carry_out(const Plan& plan, const Catalog& catalog, bool everything);
   FollowedTable* predecessor_of(const TableShape& table);
   void bring_up(const TableShape& source, const Drift& drift, bool everything);
-  SourceColumn column_seen(const StreamColumn& seen, const SourceColumn* before, const SourceColumn* after);
+  SourceColumn column_seen(const StreamColumn& seen, const SourceColumn* before,
+                           const SourceColumn* after);
   void withdraw(FollowedTable& table);
 
   History& history_;

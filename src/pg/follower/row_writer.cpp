@@ -34,7 +34,8 @@ void name_the_column(void* argument) {
 }
 
 MemoryContext new_context(MemoryContext parent) {
-  return call([&] { return AllocSetContextCreate(parent, "asof follower", ALLOCSET_DEFAULT_SIZES); });
+  return call(
+      [&] { return AllocSetContextCreate(parent, "asof follower", ALLOCSET_DEFAULT_SIZES); });
 }
 
 Relation open_for_writing(const FollowedTable& table) {
@@ -118,8 +119,8 @@ RowWriter::RowWriter(const FollowedTable& table)
   if (definition.checkpoint_column != checkpoint_place_ + 1 ||
       definition.tombstone_column != deleted_place_ + 1 || !definition.replace_duplicates) {
     throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                   "the options of history table " + pg::quoted(RelationGetRelationName(relation_)) +
-                       " were changed")
+                   "the options of history table " +
+                       pg::quoted(RelationGetRelationName(relation_)) + " were changed")
         .hint("Give it back its roles, and on_duplicate 'replace'.");
   }
   slot_ = call([&] { return MakeSingleTupleTableSlot(relation_->rd_att, &TTSOpsVirtual); });
@@ -142,8 +143,8 @@ int RowWriter::place_of(const std::string& name) const {
 
 void RowWriter::parse(std::span<const char* const> texts, Values& values) {
   if (texts.size() != columns_.size()) {
-    throw SqlError(ERRCODE_PROTOCOL_VIOLATION,
-                   "the source sent a row of the wrong width for " + pg::quoted(shape_.full_name()));
+    throw SqlError(ERRCODE_PROTOCOL_VIOLATION, "the source sent a row of the wrong width for " +
+                                                   pg::quoted(shape_.full_name()));
   }
   values.resize(texts.size());
   call([&] {
@@ -175,8 +176,9 @@ const std::string& RowWriter::key_in_slot() {
   for (size_t part = 0; part < definition.key_columns.size(); ++part) {
     const int place = definition.key_columns[part] - 1;
     if (slot_->tts_isnull[place]) {
-      throw SqlError(ERRCODE_NOT_NULL_VIOLATION,
-                     "the source sent a row of " + pg::quoted(shape_.full_name()) + " without its key")
+      throw SqlError(
+          ERRCODE_NOT_NULL_VIOLATION,
+          "the source sent a row of " + pg::quoted(shape_.full_name()) + " without its key")
           .hint("Check the table's REPLICA IDENTITY, and call asof.resync.");
     }
     definition.key.append(part, slot_->tts_values[place], key_);

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <span>
 #include <unordered_set>
 
-#include "pg/jobs/job_table.h"
-#include "pg/storage/writer.h"
+#include "core/replication/table_shape.h"
+#include "pg/boundary/boundary.h"
+
+extern "C" {
+#include "executor/tuptable.h"
+}
 
 namespace asof::pg {
+
+struct Table;
+class Writer;
 
 // A value for each column of a followed table's shape.
 using Values = std::vector<NullableDatum>;

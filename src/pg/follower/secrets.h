@@ -24,13 +24,13 @@ inline Datum run_hiding_statement(PGFunction function, FunctionCallInfo fcinfo, 
 }  // namespace asof::pg::internal
 
 // ASOF_SQL_FUNCTION for one that takes a connection string. pg_stat_activity shows `title`.
-#define ASOF_SQL_FUNCTION_WITH_SECRET(name, title)                                              \
-  static Datum name##_body(FunctionCallInfo fcinfo);                                            \
-  extern "C" {                                                                                  \
-  PG_FUNCTION_INFO_V1(name);                                                                    \
-  Datum name(PG_FUNCTION_ARGS) {                                                                \
+#define ASOF_SQL_FUNCTION_WITH_SECRET(name, title)                                                \
+  static Datum name##_body(FunctionCallInfo fcinfo);                                              \
+  extern "C" {                                                                                    \
+  PG_FUNCTION_INFO_V1(name);                                                                      \
+  Datum name(PG_FUNCTION_ARGS) {                                                                  \
     return ::asof::pg::internal::run_hiding_statement(::asof::pg::Shim<name##_body>::run, fcinfo, \
-                                                      title);                                   \
-  }                                                                                             \
-  }                                                                                             \
+                                                      title);                                     \
+  }                                                                                               \
+  }                                                                                               \
   static Datum name##_body(FunctionCallInfo fcinfo)

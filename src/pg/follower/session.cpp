@@ -169,6 +169,7 @@ class Streamer {
       commit();
     }
     if (!in_transaction_) {
+      settle();
       look_around();
     }
   }

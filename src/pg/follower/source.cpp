@@ -9,7 +9,8 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-// Pairs each of the `roots` with itself and its partitions. pg_partition_tree() would wait for locks.
+// Pairs each of the `roots` with itself and its partitions. pg_partition_tree() would wait for
+// locks.
 constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
   SELECT oid, oid, relkind, 0::bigint FROM roots
   UNION ALL
@@ -41,14 +42,15 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
           SELECT concat(f.oid, ' ', f.stamp,
                         (SELECT ROW(xmin, relnamespace::regnamespace) FROM pg_class WHERE oid = f.oid),
                         ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = f.oid AND attnum > 0),
-                        ARRAY(SELECT xmin FROM pg_index WHERE indrelid = f.oid))
+                        ARRAY(SELECT xmin FROM pg_index WHERE indrelid = f.oid),
+                        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = f.oid))
           FROM family f
           UNION ALL SELECT concat(xmin, entries) FROM publication) stamps (stamp)),
        CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
        (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint)";
 
-// A row for each table (kind 0), then for each of its columns (1) and parts (2). It is one
-// statement, for the sake of one snapshot.
+// A row for each table (kind 0), then for each of its columns (1), its parts (2) and the columns of
+// its foreign keys (3). It is one statement, for the sake of one snapshot.
 const std::string kCatalogSql = std::string(R"(
 WITH RECURSIVE roots AS (
   SELECT DISTINCT ON (c.oid) c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.relreplident,
@@ -109,6 +111,11 @@ FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attn
 UNION ALL
 SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
+UNION ALL
+SELECT t.oid, 3, k.oid::bigint * 100 + n, own::text, referenced::text, NULL, NULL, NULL, n = 1, NULL, NULL,
+       k.confrelid, NULL
+FROM roots t JOIN pg_constraint k ON k.conrelid = t.oid AND k.contype = 'f',
+     unnest(k.conkey, k.confkey) WITH ORDINALITY pairs (own, referenced, n)
 ORDER BY 1, 2, 3)";
 
 // At the start of a page, the insert position lies past the header, where no record ends.
@@ -122,7 +129,8 @@ FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
 
 Source::Source(const std::string& conninfo, std::string publication)
     : connection_(conninfo, Connection::Kind::kPlain), publication_(std::move(publication)) {
-  // A wait could be for a lock that queues behind our own copy, a deadlock that nobody would detect.
+  // A wait could be for a lock that queues behind our own copy, a deadlock that nobody would
+  // detect.
   const Result row = connection_.query(
       "SET lock_timeout = '10s'; SET plan_cache_mode = force_generic_plan;"
       "SET default_transaction_isolation = 'read committed';"
@@ -216,8 +224,13 @@ Catalog Source::read_catalog() {
                                .published = rows.flag(row, 9),
                                .dropped = rows.flag(row, 10),
                                .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6))});
-    } else {
+    } else if (id(1) == 2) {
       shape.parts.push_back({.oid = id(2), .file = id(11), .stamp = id(12)});
+    } else {
+      if (rows.flag(row, 8) || shape.foreign_keys.empty()) {
+        shape.foreign_keys.push_back({id(11), {}});
+      }
+      shape.foreign_keys.back().columns.emplace_back(id(3), id(4));
     }
   }
   return catalog;

@@ -23,9 +23,9 @@ struct Problem {
 
 struct PublishedTable {
   TableShape shape;
-  bool readable = false;       // every published column of every row, by the source's role
-  bool has_odd_part = false;   // a partition is unlogged, or identifies its rows otherwise
-  std::string left_out;        // generated columns, which the source does not send
+  bool readable = false;      // every published column of every row, by the source's role
+  bool has_odd_part = false;  // a partition is unlogged, or identifies its rows otherwise
+  std::string left_out;       // generated columns, which the source does not send
 };
 
 using Catalog = std::map<uint32_t, PublishedTable>;

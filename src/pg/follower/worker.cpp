@@ -69,14 +69,15 @@ bool may_pass(int sqlstate) {
 std::string describe(const ErrorData& error) {
   const int category = ERRCODE_TO_CATEGORY(error.sqlerrcode);
   const bool is_label = error.funcname != nullptr && strcmp(error.funcname, "enum_in") == 0;
-  const bool may_show_data = error.context != nullptr && !is_label &&
-                             (category == ERRCODE_DATA_EXCEPTION ||
-                              category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION);
+  const bool may_show_data =
+      error.context != nullptr && !is_label &&
+      (category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION);
   std::string text = may_show_data ? "a value is not valid for its type in this database; the "
                                      "server's log shows it"
                                    : error.message;
   const std::string context = error.context != nullptr ? error.context : "";
-  if (const std::string last = context.substr(context.rfind('\n') + 1); last.starts_with("column ")) {
+  if (const std::string last = context.substr(context.rfind('\n') + 1);
+      last.starts_with("column ")) {
     text += ", in " + last;
   }
   if (error.detail != nullptr && !may_show_data) {
@@ -201,7 +202,11 @@ void run_follower(Datum /*unused*/) {
       SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
     }
     // What is acknowledged must survive a crash.
-    SetConfigOption("synchronous_commit", synchronous_commit == SYNCHRONOUS_COMMIT_OFF ? "local" : GetConfigOption("synchronous_commit", false, false), PGC_SUSET, PGC_S_OVERRIDE);
+    SetConfigOption("synchronous_commit",
+                    synchronous_commit == SYNCHRONOUS_COMMIT_OFF
+                        ? "local"
+                        : GetConfigOption("synchronous_commit", false, false),
+                    PGC_SUSET, PGC_S_OVERRIDE);
     SetConfigOption("cursor_tuple_fraction", "1", PGC_SUSET, PGC_S_OVERRIDE);
   });
   Worker(NameStr(assignment.job)).run();

@@ -238,15 +238,15 @@ void Job::record_commit(Lsn commit_lsn, Lsn end_lsn, std::optional<int64_t> xid,
                         std::optional<TimestampTz> time) {
   switch (positions.record_commit(commit_lsn, end_lsn)) {
     case Positions::Refusal::kAlreadyApplied:
-      throw SqlError(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
-                     "job " + pg::quoted(id) + " has already applied the commit at " +
-                         lsn_text(commit_lsn))
+      throw SqlError(
+          ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
+          "job " + pg::quoted(id) + " has already applied the commit at " + lsn_text(commit_lsn))
           .detail("Its commit_lsn is " + lsn_text(positions.commit) + ".")
           .hint("Skip each transaction for which asof.already_applied is true.");
     case Positions::Refusal::kEndsBeforeCommit:
-      throw SqlError(ERRCODE_INVALID_PARAMETER_VALUE, "end_lsn " + lsn_text(end_lsn) +
-                                                          " is below commit_lsn " +
-                                                          lsn_text(commit_lsn))
+      throw SqlError(
+          ERRCODE_INVALID_PARAMETER_VALUE,
+          "end_lsn " + lsn_text(end_lsn) + " is below commit_lsn " + lsn_text(commit_lsn))
           .hint("Pass the two positions of the Commit message, in its order.");
     case Positions::Refusal::kNone:
       break;

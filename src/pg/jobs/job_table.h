@@ -46,12 +46,6 @@ struct Job {
   bool operator==(const Job&) const = default;
 };
 
-struct FollowedTable {
-  Oid history = InvalidOid;
-  TableShape shape;
-  bool published = true;  // if not, it is kept for a table that comes to have its name
-};
-
 const TableKind& jobs_kind();
 
 // False where the extension is not installed.

@@ -1,0 +1,136 @@
+// The tables asof.every_<type>, which hold every value of a checkpoint type. They can be read only
+// by `checkpoint = x`, and let a view carry whichever checkpoint its reader asks for.
+//
+// All of this is C.
+#include "pg/boundary/boundary.h"
+
+extern "C" {
+#include "executor/executor.h"
+#include "foreign/fdwapi.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/planmain.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parse_coerce.h"
+}
+
+namespace asof::pg {
+namespace {
+
+constexpr Cost kCostOfFailing = 1e30;
+
+struct Pin {
+  ExprState* value;
+  bool is_done;
+};
+
+// The x of `checkpoint = x`, in the column's type; null for any other clause.
+Node* pinned_value(PlannerInfo* root, const RestrictInfo* clause, const RelOptInfo* rel) {
+  if (clause->mergeopfamilies == NIL) {
+    return nullptr;
+  }
+  for (int side = 0; side < 2; ++side) {
+    const List* operands = castNode(OpExpr, clause->clause)->args;
+    auto* column = static_cast<Node*>(list_nth(operands, side));
+    auto* value = static_cast<Node*>(list_nth(operands, 1 - side));
+    if (IsA(column, Var) && static_cast<Index>(castNode(Var, column)->varno) == rel->relid &&
+        !bms_is_member(static_cast<int>(rel->relid), pull_varnos(root, value))) {
+      return coerce_to_target_type(nullptr, value, exprType(value), exprType(column), -1,
+                                   COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+    }
+  }
+  return nullptr;
+}
+
+Node* first_pinned_value(PlannerInfo* root, const List* clauses, const RelOptInfo* rel) {
+  Node* value = nullptr;
+  for (int i = 0; value == nullptr && i < list_length(clauses); ++i) {
+    value = pinned_value(root, list_nth_node(RestrictInfo, clauses, i), rel);
+  }
+  return value;
+}
+
+// By hand, since create_foreignscan_path() takes other arguments in each release.
+void add_scan_path(PlannerInfo* root, RelOptInfo* rel, Relids outer, Cost cost) {
+  ForeignPath* path = makeNode(ForeignPath);
+  path->path.pathtype = T_ForeignScan;
+  path->path.parent = rel;
+  path->path.pathtarget = rel->reltarget;
+  path->path.param_info =
+      get_baserel_parampathinfo(root, rel, bms_union(outer, rel->lateral_relids));
+  path->path.rows = 1;
+  path->path.startup_cost = path->path.total_cost = cost;
+  add_path(rel, &path->path);
+}
+
+void add_paths(PlannerInfo* root, RelOptInfo* rel, Oid /*table*/) {
+  if (first_pinned_value(root, rel->baserestrictinfo, rel) != nullptr) {
+    add_scan_path(root, rel, nullptr, 0);
+    return;
+  }
+  add_scan_path(root, rel, nullptr, kCostOfFailing);
+  const auto is_the_column = [](PlannerInfo*, RelOptInfo*, EquivalenceClass*,
+                                EquivalenceMember* member,
+                                void*) -> bool { return IsA(member->em_expr, Var); };
+  const List* joins = list_concat(generate_implied_equalities_for_column(
+                                      root, rel, is_the_column, nullptr, rel->lateral_referencers),
+                                  rel->joininfo);
+  for (int i = 0; i < list_length(joins); ++i) {
+    RestrictInfo* join = list_nth_node(RestrictInfo, joins, i);
+    if (join_clause_is_movable_to(join, rel) && pinned_value(root, join, rel) != nullptr) {
+      add_scan_path(root, rel, bms_difference(join->clause_relids, rel->relids), 0);
+    }
+  }
+}
+
+// The clauses are tested all the same, since the cast may have rounded.
+ForeignScan* make_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*table*/, ForeignPath* /*path*/,
+                       List* targets, List* clauses, Plan* outer) {
+  Node* value = first_pinned_value(root, clauses, rel);
+  if (value == nullptr) {
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("the view holds a state for every checkpoint, and the query names none"),
+            errhint("Add the condition _at = checkpoint, or call the table's _at function."));
+  }
+  return make_foreignscan(targets, extract_actual_clauses(clauses, false), rel->relid,
+                          lappend(NIL, value), NIL, NIL, NIL, outer);
+}
+
+void begin_scan(ForeignScanState* node, int /*flags*/) {
+  const List* values = castNode(ForeignScan, node->ss.ps.plan)->fdw_exprs;
+  auto* state = static_cast<Pin*>(palloc0(sizeof(Pin)));
+  state->value = ExecInitExpr(static_cast<Expr*>(linitial(values)), &node->ss.ps);
+  node->fdw_state = state;
+}
+
+TupleTableSlot* next_row(ForeignScanState* node) {
+  auto* state = static_cast<Pin*>(node->fdw_state);
+  TupleTableSlot* slot = ExecClearTuple(node->ss.ss_ScanTupleSlot);
+  if (std::exchange(state->is_done, true)) {
+    return slot;
+  }
+  slot->tts_values[0] =
+      ExecEvalExpr(state->value, node->ss.ps.ps_ExprContext, &slot->tts_isnull[0]);
+  return slot->tts_isnull[0] ? slot : ExecStoreVirtualTuple(slot);
+}
+
+}  // namespace
+}  // namespace asof::pg
+
+ASOF_SQL_FUNCTION(asof_every_checkpoint_handler) {
+  using namespace asof::pg;
+  FdwRoutine* routine = call([] { return makeNode(FdwRoutine); });
+  routine->GetForeignRelSize = [](PlannerInfo*, RelOptInfo* rel, Oid) { rel->rows = 1; };
+  routine->GetForeignPaths = add_paths;
+  routine->GetForeignPlan = make_plan;
+  routine->BeginForeignScan = begin_scan;
+  routine->IterateForeignScan = next_row;
+  routine->ReScanForeignScan = [](ForeignScanState* node) {
+    static_cast<Pin*>(node->fdw_state)->is_done = false;
+  };
+  routine->EndForeignScan = [](ForeignScanState*) {};
+  PG_RETURN_POINTER(routine);
+}
