@@ -119,7 +119,6 @@ std::string TableShape::serialize() const {
     append_sized(out, *text);
   }
   append<uint8_t>(out, partitioned);
-  append<uint8_t>(out, incomplete);
   append(out, last_number);
   append<uint32_t>(out, columns.size());
   for (const SourceColumn& column : columns) {
@@ -129,6 +128,7 @@ std::string TableShape::serialize() const {
     append_sized(out, column.type_name);
     append(out, column.stamp);
     append<uint8_t>(out, column.key);
+    append<uint8_t>(out, column.incomplete);
   }
   append<uint32_t>(out, foreign_keys.size());
   for (const ForeignKey& key : foreign_keys) {
@@ -156,7 +156,6 @@ TableShape TableShape::parse(Bytes stored) {
     *text = in.read_sized();
   }
   shape.partitioned = in.read<uint8_t>() != 0;
-  shape.incomplete = in.read<uint8_t>() != 0;
   shape.last_number = in.read<int16_t>();
   require_sound(shape.last_number < std::numeric_limits<int16_t>::max(),
                 "a followed table has too many columns");
@@ -168,6 +167,7 @@ TableShape TableShape::parse(Bytes stored) {
     column.type_name = in.read_sized();
     column.stamp = in.read<uint32_t>();
     column.key = in.read<uint8_t>() != 0;
+    column.incomplete = in.read<uint8_t>() != 0;
   }
   for (auto count = in.read<uint32_t>(); count > 0; --count) {
     ForeignKey& key = shape.foreign_keys.emplace_back();
@@ -201,9 +201,10 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
   }
   const std::vector<SourceColumn> published = ahead.published_columns();
   const auto is_unknown = [&](const SourceColumn& column) {
-    return known.column(column.number) == nullptr && !are_older_values_known(known, ahead, column);
+    const SourceColumn* before = known.column(column.number);
+    return before != nullptr ? before->incomplete : !are_older_values_known(known, ahead, column);
   };
-  if (known.incomplete || std::ranges::any_of(published, is_unknown)) {
+  if (std::ranges::any_of(published, is_unknown)) {
     return Drift{kCopy, "it gained a column with values", {}};
   }
   if (known.partitioned && known.parts != ahead.parts) {

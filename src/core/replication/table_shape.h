@@ -22,6 +22,7 @@ struct SourceColumn {
   bool key = false;
   bool published = true;
   bool dropped = false;
+  bool incomplete = false;  // in a known shape: the history lacks its value in the older rows
   std::optional<std::string> missing;  // its value in the rows that are older than it is
 
   bool operator==(const SourceColumn&) const = default;
@@ -54,7 +55,6 @@ struct TableShape {
   std::vector<SourceColumn> columns;  // by number; a known shape has only the published ones
   std::vector<TablePart> parts;
   std::vector<ForeignKey> foreign_keys;
-  bool incomplete = false;  // of a known shape: older rows lack the values of a new column
 
   const SourceColumn* column(int16_t number) const;
   std::vector<SourceColumn> published_columns() const;

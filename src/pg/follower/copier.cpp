@@ -39,16 +39,20 @@ void show_copying(const std::string& table) {
 }
 
 // Gives each copied row that the history lacks, and then the key of each row that the copy lacks.
-// The last column tells which it is.
+// Two more columns tell which it is, and whether a complete column differs.
 std::string difference_sql(const TableShape& table, const RowWriter& writer,
                            const std::string& live_rows, bool with_vanished) {
   std::vector<std::string> names;
+  std::vector<std::string> complete;
   std::vector<std::string> values;
   std::vector<std::string> matches;
   std::string vanished;
   for (size_t i = 0; i < table.columns.size(); ++i) {
     const std::string name = "c" + std::to_string(i);
     names.push_back(name);
+    if (!table.columns[i].incomplete) {
+      complete.push_back(name);
+    }
     values.push_back(table.columns[i].key ? "coalesce(copied." + name + ", live." + name + ")"
                                           : "copied." + name);
     if (table.columns[i].key) {
@@ -64,18 +68,20 @@ std::string difference_sql(const TableShape& table, const RowWriter& writer,
       vanished = "copied." + name + " IS NULL";
     }
   }
-  const auto row_of = [&](const char* side) {
-    return "ROW(" + joined(names, [&](const std::string& name) { return side + name; }) + ")";
-  };
-  const std::string copied = row_of("copied.");
-  const std::string live = row_of("live.");
   // Equal values nearly always have equal bytes, which are quicker to compare than texts.
-  return "SELECT " + joined(values, std::identity()) + ", " + vanished + " FROM " +
-         kCopiedRelation + " copied" + (with_vanished ? " FULL" : " LEFT") + " JOIN (" + live_rows +
-         ") live (" + joined(names, std::identity()) + ") ON " +
-         joined(matches, std::identity(), " AND ") + " WHERE CASE WHEN record_image_eq(" + copied +
-         ", " + live + ") THEN false ELSE " + copied + "::text COLLATE \"C\" <> " + live +
-         "::text COLLATE \"C\" END";
+  const auto differ = [](const std::vector<std::string>& columns) {
+    const auto row_of = [&](const char* side) {
+      return "ROW(" + joined(columns, [&](const std::string& name) { return side + name; }) + ")";
+    };
+    return "CASE WHEN record_image_eq(" + row_of("copied.") + ", " + row_of("live.") +
+           ") THEN false ELSE " + row_of("copied.") + "::text COLLATE \"C\" <> " + row_of("live.") +
+           "::text COLLATE \"C\" END";
+  };
+  return "SELECT " + joined(values, std::identity()) + ", " + vanished + ", " +
+         (complete == names ? "true" : differ(complete)) + " FROM " + kCopiedRelation + " copied" +
+         (with_vanished ? " FULL" : " LEFT") + " JOIN (" + live_rows + ") live (" +
+         joined(names, std::identity()) + ") ON " + joined(matches, std::identity(), " AND ") +
+         " WHERE " + differ(names);
 }
 
 }  // namespace
@@ -206,12 +212,12 @@ bool Copier::compare(const FollowedTable& table, Mode mode, const std::vector<ui
       {const_cast<char*>(kCopiedRelation), InvalidOid, columns, ENR_NAMED_TUPLESTORE,
        static_cast<double>(tuplestore_tuple_count(rows))},
       rows};
-  bool differs = false;
+  bool failed = false;
   Values row(width);
   const auto record = [&](std::span<Datum> values, std::span<bool> are_null) {
-    differs = true;
     pulse();
-    if (mode == Mode::kVerify) {
+    failed = failed || (mode == Mode::kVerify && DatumGetBool(values[width + 1]));
+    if (failed) {
       return;
     }
     for (size_t i = 0; i < width; ++i) {
@@ -225,30 +231,30 @@ bool Copier::compare(const FollowedTable& table, Mode mode, const std::vector<ui
     history_.count_operation();
   };
   if (parts.empty() || copied.md.enrtuples > 0) {
-    for_each_row(difference_sql(table.shape, writer, live_rows, parts.empty()) +
-                     (mode == Mode::kVerify ? " LIMIT 1" : ""),
-                 &copied, record);
+    for_each_row(difference_sql(table.shape, writer, live_rows, parts.empty()), &copied, record);
   }
   call([&] { tuplestore_end(rows); });
-  return differs;
+  return !failed;
 }
 
-bool Copier::copy(const FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts) {
+bool Copier::copy(FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts) {
   show_copying(table.shape.full_name());
-  bool lacked = false;
+  bool passed = true;
   if (mode == Mode::kFill) {
     RowWriter& writer = history_.writer(table);
     receive_rows(table, parts, [&](const Values& values) {
       writer.add(values, history_.checkpoint());
       history_.count_operation();
-      lacked = true;
     });
   } else {
-    in_scratch_context([&] { lacked = compare(table, mode, parts); });
+    in_scratch_context([&] { passed = compare(table, mode, parts); });
   }
   history_.close_writer(table);
+  for (SourceColumn& column : table.shape.columns) {
+    column.incomplete = column.incomplete && !parts.empty();
+  }
   show_copying("");
-  return lacked;
+  return passed;
 }
 
 }  // namespace asof::pg

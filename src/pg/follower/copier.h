@@ -15,7 +15,7 @@ class Copier {
   enum class Mode : uint8_t {
     kFill,    // the history table is new
     kRecord,  // write the rows that differ, and end the keys that have vanished
-    kVerify,  // write nothing
+    kVerify,  // the same, but only incomplete columns may differ
   };
 
   // Waits for the source's running transactions, so no local one may be open.
@@ -29,8 +29,8 @@ class Copier {
   // Call first, with all the tables to be copied. It keeps them from changing shape.
   void lock(const std::vector<uint32_t>& tables);
   // The table has the shape that catalog() gives. With `parts`, only those partitions are copied
-  // and no key is ended. Returns whether the history lacked anything.
-  bool copy(const FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts);
+  // and no key is ended. Returns false if kVerify fails.
+  bool copy(FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts);
 
  private:
   std::string select_sql(const TableShape& table, const std::vector<uint32_t>& parts);

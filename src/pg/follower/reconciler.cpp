@@ -289,7 +289,7 @@ void Reconciler::bring_up(const TableShape& source, const Drift& drift, bool eve
   adopt(history_, *table, source, leeway);
   if (drift.remedy == kCopy || drift.remedy == kCopyParts) {
     copier_.value().copy(*table, Copier::Mode::kRecord, drift.parts);
-  } else if (drift.remedy == kVerify && copier_.value().copy(*table, Copier::Mode::kVerify, {})) {
+  } else if (drift.remedy == kVerify && !copier_.value().copy(*table, Copier::Mode::kVerify, {})) {
     throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                    "values in table " + pg::quoted(source.full_name()) +
                        " changed without passing through the stream, since " + drift.reason)

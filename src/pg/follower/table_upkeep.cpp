@@ -281,9 +281,10 @@ void reshape(History& history, FollowedTable& table, std::vector<SourceColumn> c
   }
   rename_columns(history, table, columns);
   std::vector<const char*> defaults;
-  for (const SourceColumn& column : columns) {
+  for (SourceColumn& column : columns) {
     defaults.push_back(nullptr);
     const SourceColumn* old = known.column(column.number);
+    column.incomplete = old != nullptr && old->incomplete;
     if (old != nullptr && old->type == column.type && old->type_name == column.type_name) {
       continue;
     }
@@ -302,9 +303,8 @@ void reshape(History& history, FollowedTable& table, std::vector<SourceColumn> c
     alter(table.history, "ADD COLUMN " + sql_name(column.name) + " " + sql_type(local));
     const SourceColumn* later = ahead.column(column.number);
     if (leeway == Leeway::kNone && later != nullptr && later->published) {
-      const bool is_known = are_older_values_known(known, ahead, *later);
-      defaults.back() = is_known && later->missing ? later->missing->c_str() : nullptr;
-      known.incomplete |= !is_known;
+      column.incomplete = !are_older_values_known(known, ahead, *later);
+      defaults.back() = !column.incomplete && later->missing ? later->missing->c_str() : nullptr;
     }
   }
   known.last_number = std::max(known.last_number, columns.back().number);
@@ -325,8 +325,9 @@ void adopt(History& history, FollowedTable& table, const TableShape& source, Lee
   if (table.shape.name != source.name && !is_taken_in(history.job().id)(source.name)) {
     alter(table.history, "RENAME TO " + sql_name(source.name));
   }
+  std::vector<SourceColumn> columns = std::move(table.shape.columns);
   table.shape = source;
-  table.shape.columns = source.published_columns();
+  table.shape.columns = std::move(columns);
   table.published = true;
   history.note_change(table);
 }
