@@ -33,7 +33,7 @@ BEGIN
   LOOP
     BEGIN
       EXECUTE sql INTO answer;
-    EXCEPTION WHEN undefined_table OR undefined_column OR undefined_function OR deadlock_detected THEN
+    EXCEPTION WHEN OTHERS THEN  -- the follower has yet to make the table, or is changing it
       answer := SQLERRM;
     END;
     EXIT WHEN answer = wanted OR clock_timestamp() > deadline;

@@ -1,0 +1,163 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <functional>
+#include <random>
+
+#include "core/replication/copy_line.h"
+#include "core/replication/job.h"
+#include "core/replication/table_shape.h"
+
+namespace asof {
+namespace {
+
+std::mt19937 replication_random() {
+  return std::mt19937(testing::UnitTest::GetInstance()->random_seed());
+}
+
+TEST(Positions, KeepTheirOrderUnderAnyCalls) {
+  std::mt19937 random = replication_random();
+  Positions positions;
+  for (Lsn now = 20; now < 20000; ++now) {
+    const Positions before = positions;
+    const Lsn one = now - random() % 20;
+    const Lsn other = now - random() % 20;
+    if (random() % 2 == 0) {
+      EXPECT_EQ(positions.record_keepalive(one), one > before.acked);
+      EXPECT_EQ(positions,
+                (Positions{before.commit, before.committed, std::max(before.acked, one)}));
+    } else if (positions.record_commit(one, other) == Positions::Refusal::kNone) {
+      EXPECT_TRUE(one > before.commit && other >= one);
+      EXPECT_EQ(positions,
+                (Positions{one, std::max(before.committed, other), std::max(before.acked, other)}));
+    } else {
+      EXPECT_TRUE(one <= before.commit || other < one);
+      EXPECT_EQ(positions, before);
+    }
+    ASSERT_EQ(positions.broken_invariant(), "");
+  }
+}
+
+TEST(Positions, ACommitAtACopysPointIsYetToCome) {
+  Positions positions{900, 950, 990};
+  positions.restart_at(100);
+  positions.record_copy(100);
+  EXPECT_EQ(positions, (Positions{0, 100, 100}));
+  EXPECT_FALSE(positions.already_applied(100));
+}
+
+TEST(CopyLine, UndoesEscapes) {
+  std::string line = "a\\tb\t\\N\t\t\\\\N\\n\n";
+  std::vector<const char*> fields;
+  ASSERT_TRUE(split_copy_line(line, fields));
+  ASSERT_EQ(fields.size(), 4U);
+  EXPECT_STREQ(fields[0], "a\tb");
+  EXPECT_EQ(fields[1], nullptr);
+  EXPECT_STREQ(fields[2], "");
+  EXPECT_STREQ(fields[3], "\\N\n");
+  line = "cut\\";
+  EXPECT_FALSE(split_copy_line(line, fields));
+}
+
+void add_source_column(TableShape& table, const std::string& name, uint32_t xid) {
+  SourceColumn& column = table.columns.emplace_back();
+  column.number = ++table.last_number;
+  column.name = name;
+  column.stamp = xid;
+}
+
+TableShape as_known(TableShape table) {
+  table.columns = table.published_columns();
+  return table;
+}
+
+TableShape small_source_table() {
+  TableShape table;
+  table.parts = {{1, 1, 0}};
+  for (const char* name : {"id", "a", "b"}) {
+    add_source_column(table, name, 1);
+  }
+  return table;
+}
+
+// The catalog is several random changes ahead of a stream that shows the table after each.
+TEST(TableShapes, NumberColumnsAsTheSourceDid) {
+  std::mt19937 random = replication_random();
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::vector<TableShape> moments = {small_source_table()};
+    for (uint32_t xid = 2; xid < 6; ++xid) {
+      TableShape table = moments.back();
+      const std::string name(1, static_cast<char>('a' + random() % 5));
+      SourceColumn& column = table.columns[1 + random() % (table.columns.size() - 1)];
+      const bool is_free = std::ranges::count(table.columns, name, &SourceColumn::name) == 0;
+      // A column changes once, since the catalog has no trace of a name that came and went.
+      const bool is_untouched = column.stamp == 1;
+      if (is_untouched && random() % 2 == 0) {
+        column.dropped = !is_free || random() % 2 == 0;
+        column.published = !column.dropped;
+        column.name = column.dropped ? "dropped" : name;
+        column.stamp = xid;
+      } else if (is_free) {
+        add_source_column(table, name, xid);
+      }
+      moments.push_back(table);
+    }
+    for (uint32_t moment = 0; moment < moments.size(); ++moment) {
+      std::vector<StreamColumn> seen;
+      std::vector<int16_t> numbers;
+      for (const SourceColumn& column : moments[moment].published_columns()) {
+        seen.push_back({column.name, column.type, false});
+        numbers.push_back(column.number);
+      }
+      const TableShape known = as_known(moments[random() % (moment + 1)]);
+      ASSERT_EQ(number_columns(seen, moment + 1, known, moments.back()), numbers) << trial;
+    }
+  }
+}
+
+std::optional<Drift::Remedy> remedy_after(const std::function<void(TableShape&)>& change,
+                                          bool partitioned = false) {
+  TableShape table = small_source_table();
+  table.partitioned = partitioned;
+  const TableShape known = TableShape::parse(table.serialize());
+  change(table);
+  const std::optional<Drift> drift = find_drift(known, table);
+  return drift ? std::optional(drift->remedy) : std::nullopt;
+}
+
+TEST(TableShapes, TellWhatAChangeNeeds) {
+  using enum Drift::Remedy;
+  const auto rewrite = [](TableShape& table) { ++table.parts[0].file; };
+  const auto touch = [](TableShape& table) { ++table.columns[1].stamp; };
+  const auto add = [](TableShape& table) { add_source_column(table, "c", 2); };
+  const auto both = [](auto one, auto other) {
+    return [=](TableShape& table) {
+      one(table);
+      other(table);
+    };
+  };
+  EXPECT_EQ(remedy_after([](TableShape&) {}), std::nullopt);
+  EXPECT_EQ(remedy_after(rewrite), kAdopt);
+  EXPECT_EQ(remedy_after(touch), kAdopt);
+  EXPECT_EQ(remedy_after(add), kAdopt);
+  EXPECT_EQ(remedy_after(both(rewrite, add)), kCopy);
+  EXPECT_EQ(remedy_after(both(rewrite, touch)), kVerify);
+  EXPECT_EQ(remedy_after(rewrite, true), kCopy);
+  EXPECT_EQ(remedy_after(
+                [](TableShape& table) {
+                  table.parts.push_back({2, 2, 2});
+                },
+                true),
+            kCopyParts);
+  EXPECT_EQ(remedy_after([](TableShape& table) { table.parts = {{2, 2, 2}}; }, true), kCopy);
+}
+
+TEST(TableShapes, RefuseStoredBytesThatAreCutShort) {
+  const std::string stored = small_source_table().serialize();
+  for (size_t size = 0; size < stored.size() - sizeof(TablePart); ++size) {
+    EXPECT_THROW(TableShape::parse(stored.substr(0, size)), Error);
+  }
+}
+
+}  // namespace
+}  // namespace asof
