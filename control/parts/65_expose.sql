@@ -38,10 +38,11 @@ COMMENT ON FUNCTION asof.expose_after_ddl IS 'keeps what asof.expose made in ste
 
 -- By their names, each fires after its counterpart for the table's storage.
 CREATE EVENT TRIGGER asof_expose_before_ddl ON ddl_command_start
-  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER TABLE', 'DROP FOREIGN TABLE', 'DROP TABLE')
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER SCHEMA', 'ALTER TABLE', 'DROP FOREIGN TABLE',
+               'DROP TABLE')
   EXECUTE FUNCTION asof.expose_before_ddl();
 CREATE EVENT TRIGGER asof_expose_after_ddl ON ddl_command_end
-  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER TABLE')
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER SCHEMA', 'ALTER TABLE')
   EXECUTE FUNCTION asof.expose_after_ddl();
 ALTER EVENT TRIGGER asof_expose_before_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER asof_expose_after_ddl ENABLE ALWAYS;

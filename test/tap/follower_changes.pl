@@ -158,6 +158,10 @@ is(checkpoint(), $before, 'nothing after it was recorded');
 query($target, "CALL asof.resync('shop')");
 agree('items', 'id, n', 'resync records them');
 
+while_paused('ALTER TABLE items ADD luck float8 DEFAULT random(); UPDATE items SET n = 0 WHERE id = 100');
+stops($target, 'shop', 'error', 'public.items.*rewritten', 'a volatile default that a checkpoint would lack');
+query($target, "CALL asof.resync('shop')");
+
 while_paused(q{UPDATE items SET size = 99 WHERE id = 100; ALTER TABLE items ALTER size TYPE text USING 'size ' || size});
 stops($target, 'shop', 'error', '"size".*integer to text.*asof.resync', 'a change of type');
 is(query($target, 'SELECT max(size) FROM shop.items'), 99, 'what came before it was recorded');

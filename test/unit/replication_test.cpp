@@ -140,7 +140,7 @@ TEST(TableShapes, TellWhatAChangeNeeds) {
   EXPECT_EQ(remedy_after(rewrite), kAdopt);
   EXPECT_EQ(remedy_after(touch), kAdopt);
   EXPECT_EQ(remedy_after(add), kAdopt);
-  EXPECT_EQ(remedy_after(both(rewrite, add)), kCopy);
+  EXPECT_EQ(remedy_after(both(rewrite, add)), kVerify);
   EXPECT_EQ(remedy_after(both(rewrite, touch)), kVerify);
   EXPECT_EQ(remedy_after(rewrite, true), kCopy);
   EXPECT_EQ(remedy_after(

@@ -22,12 +22,14 @@ bool has_new_file(const TableShape& known, const TableShape& ahead) {
 
 bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
 
-// ALTER COLUMN ... TYPE touches the column's catalog row even if only USING changes anything.
+// ALTER COLUMN ... TYPE touches the column's catalog row even if only USING changes anything. A new
+// column may have had a volatile default, and any rewrite makes the catalog forget a constant one.
 bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
   return has_new_file(known, ahead) &&
-         std::ranges::any_of(known.columns, [&](const SourceColumn& column) {
-           const SourceColumn* now = ahead.column(column.number);
-           return is_published(now) && now->stamp != column.stamp;
+         std::ranges::any_of(ahead.columns, [&](const SourceColumn& column) {
+           const SourceColumn* before = known.column(column.number);
+           return column.published && (before != nullptr ? before->stamp != column.stamp
+                                     : column.number > known.last_number && !column.missing);
          });
 }
 

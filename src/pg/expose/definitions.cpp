@@ -93,9 +93,16 @@ std::string Definitions::key_list() const {
 
 std::string Definitions::row_of(const std::string& alias, const std::string& at) const {
   return joined(columns_, [&](const Column& column) {
-    return column.attnum == InvalidAttrNumber
-               ? at
-               : alias + "." + sql_name(column.name) + "::" + type_of(column);
+    if (column.attnum == InvalidAttrNumber) {
+      return at;
+    }
+    const int32 modifier = call([&] {
+      Oid ignored = InvalidOid;
+      int32 found = -1;
+      get_atttypetypmodcoll(table_, column.attnum, &ignored, &found, &ignored);
+      return found;
+    });
+    return alias + "." + sql_name(column.name) + (modifier != -1 ? "::" + type_of(column) : "");
   });
 }
 

@@ -10,6 +10,8 @@ extern "C" {
 #include "catalog/namespace.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 }
 
 namespace asof::pg {
@@ -83,6 +85,19 @@ void before_drop(const DropStmt& statement) {
   }
 }
 
+// The functions' bodies name the schema.
+void after_renaming_schema(const char* name) {
+  const Oid schema = call([&] { return get_namespace_oid(name, false); });
+  std::vector<Oid> tables = all_tables_of_wrapper();
+  std::erase_if(tables, [&](Oid table) {
+    const Oid owner = relation_owner(table);
+    return call([&] {
+      return get_rel_namespace(table) != schema || !has_privs_of_role(GetUserId(), owner);
+    });
+  });
+  std::ranges::for_each(exposures_of(tables), &Exposure::follow_table);
+}
+
 std::vector<Exposure> before_command(Node* statement) {
   switch (nodeTag(statement)) {
     case T_AlterTableStmt:
@@ -118,12 +133,15 @@ ASOF_SQL_FUNCTION(asof_expose_before_ddl) {
 
 ASOF_SQL_FUNCTION(asof_expose_after_ddl) {
   Node* statement = statement_of(fcinfo);
-  if (const auto entry = affected.extract(statement)) {
+  const RenameStmt* rename = statement != nullptr && IsA(statement, RenameStmt)
+                                 ? castNode(RenameStmt, statement)
+                                 : nullptr;
+  if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
+    after_renaming_schema(rename->newname);
+  } else if (const auto entry = affected.extract(statement)) {
     for (const Exposure& exposure : entry.mapped()) {
-      if (IsA(statement, RenameStmt) &&
-          castNode(RenameStmt, statement)->renameType == OBJECT_COLUMN) {
-        exposure.rename_column(castNode(RenameStmt, statement)->subname,
-                               castNode(RenameStmt, statement)->newname);
+      if (rename != nullptr && rename->renameType == OBJECT_COLUMN) {
+        exposure.rename_column(rename->subname, rename->newname);
       }
       exposure.follow_table();
     }

@@ -221,6 +221,8 @@ void expose(Oid table) {
   if (const std::optional<Exposure> existing = Exposure::of(table)) {
     existing->follow_table();
   } else {
+    // It does not depend on the view, so a CASCADE may have left it behind.
+    Exposure(table, InvalidOid).drop_loader("");
     define(table, sql, "CREATE", "A row as of the checkpoint in _at.");
   }
 }

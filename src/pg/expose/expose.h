@@ -41,6 +41,8 @@ class Exposure {
   void drop(bool cascade) const;
 
  private:
+  friend void expose(Oid table);
+
   Exposure(Oid table, Oid view);
 
   // The signatures of those that exist.

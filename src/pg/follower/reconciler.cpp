@@ -197,6 +197,8 @@ void Reconciler::settle(Lsn position) {
     history_.end_checkpoint({.time = time, .lsn = point, .label = label_of(notes)});
     history_.job().positions.record_copy(point);
   }
+  // A replay of what the copy holds would take its tables back in time.
+  history_.job().positions.record_keepalive(point);
   std::erase_if(pending_, [&](const auto& entry) { return plan.contains(entry.first); });
   copier_.reset();
   replan();
@@ -325,7 +327,12 @@ void Reconciler::align(FollowedTable& table, const Description& described, uint3
       columns.push_back(column_seen(described.columns[i], known.column((*numbers)[i]),
                                     ahead.column((*numbers)[i])));
     }
+    const int16_t last_number = known.last_number;
     reshape(history_, table, std::move(columns), ahead, Leeway::kNone);
+    // From this checkpoint on the history claims a new column's values, so the copy must agree.
+    for (SourceColumn& column : table.shape.columns) {
+      column.incomplete = column.incomplete && column.number <= last_number;
+    }
     relate_tables(history_);
   }
   if (!described.identity_is_full && !std::ranges::equal(known.columns, described.columns, {},

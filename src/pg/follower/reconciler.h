@@ -30,6 +30,7 @@ class Reconciler {
   bool precedes_doubts(const std::vector<uint32_t>& changed) const;
   bool awaits_copy(uint32_t table) const;
   bool needs_copier() const;
+  bool has_work() const { return !pending_.empty(); }
 
   // Between transactions, when all that commit before `position` are applied: whether settle() has
   // work. The caller then commits first, unless there are doubts, and again afterwards.

@@ -23,6 +23,8 @@ constexpr milliseconds kBatchTime{20};
 constexpr milliseconds kBatchTimeWhenBehind{250};
 // A pause this long means that the source is quiet.
 constexpr milliseconds kQuietTime{2};
+// Shorter than it takes the source to fill a socket's buffer.
+constexpr long kNapMicroseconds = 200;
 constexpr milliseconds kIdleInterval{500};
 // In the source's own cluster each saved position makes WAL, which calls for saving the next.
 constexpr milliseconds kOwnWalInterval{5000};
@@ -98,6 +100,7 @@ class Streamer {
 
  private:
   void take_change(std::span<char> change) {
+    has_napped_ = false;
     const int size = static_cast<int>(change.size());
     StringInfoData message{change.data(), size, size, 1};
     if (change[0] == LOGICAL_REP_MSG_BEGIN) {
@@ -162,6 +165,11 @@ class Streamer {
     if (!in_transaction_ && !history_.is_open() && position_ >= goal_) {
       show_progress(true);
     }
+    // The source sends each change alone, and would spend much of its time on waking us.
+    if (position_ < goal_ && !std::exchange(has_napped_, true)) {
+      pg_usleep(kNapMicroseconds);
+      return;
+    }
     if (stream_.await_input(can_commit ? kQuietTime : kIdleInterval / 4)) {
       return;
     }
@@ -223,7 +231,10 @@ class Streamer {
   }
 
   void store() {
-    job_.positions.record_keepalive(position_);
+    // So that whoever waits for acked_lsn to pass some DDL finds its effect.
+    if (!reconciler_.has_work()) {
+      job_.positions.record_keepalive(position_);
+    }
     job_.state = current_state();
     history_.commit();
     stream_.acknowledge(job_.positions.acked);
@@ -253,6 +264,7 @@ class Streamer {
   Lsn goal_ = 0;  // the job is catching up until here
   bool in_transaction_ = false;
   bool is_replay_ = false;
+  bool has_napped_ = false;
   Clock::time_point batch_began_;
   Clock::time_point last_stored_;
   Clock::time_point next_look_;
