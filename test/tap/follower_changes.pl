@@ -114,6 +114,24 @@ is(query($target, 'SELECT label IS NULL FROM shop.commits ORDER BY checkpoint DE
     't', 'messages that are not ours are passed over');
 change('DELETE FROM items WHERE id > 200');
 
+# Awkward keys and types
+query($_, 'CREATE DOMAIN temper AS mood; CREATE DOMAIN positive AS int NOT NULL CHECK (VALUE > 0);'
+      . 'CREATE TYPE pair AS (n int, mood mood)') for $source, $target;
+change(<<'SQL');
+CREATE TABLE awkward (temper temper, long text, pairs pair[], doc json, spot point, PRIMARY KEY (temper, long));
+ALTER TABLE awkward ALTER long SET STORAGE EXTERNAL;
+INSERT INTO awkward
+  SELECT 'good', string_agg(md5(i || '/' || j), ''), ARRAY[(i, 'bad')::pair], '{ }', '(1,2)'
+  FROM generate_series(1, 3) i, generate_series(1, 70) j GROUP BY i;
+ALTER PUBLICATION shop ADD TABLE awkward;
+SQL
+agree('awkward', 'temper, long', 'a table joins the publication');
+change(q{UPDATE awkward SET doc = '[]'; UPDATE awkward SET temper = 'bad' WHERE (pairs[1]).n = 1;}
+      . 'DELETE FROM awkward WHERE (pairs[1]).n = 2');
+agree('awkward', 'temper, long, pairs, doc, spot', 'a TOASTed key');
+change('ALTER TABLE awkward ADD n positive DEFAULT 4');
+agree('awkward', 'long, n', 'a new column whose domain refuses NULL');
+
 # Columns
 my $before = checkpoint();
 change(q{ALTER TABLE items ADD size int NOT NULL DEFAULT 7, ADD list int[] DEFAULT '{1,2}', ADD note varchar(3)});
@@ -157,6 +175,7 @@ stops($target, 'shop', 'error', 'public.items.*rewritten.*asof.resync', 'a rewri
 is(checkpoint(), $before, 'nothing after it was recorded');
 query($target, "CALL asof.resync('shop')");
 agree('items', 'id, n', 'resync records them');
+is(query($target, 'SELECT count(*) FROM shop.awkward WHERE _checkpoint = ' . checkpoint()), 0, 'and no row that is the same');
 
 while_paused('ALTER TABLE items ADD luck float8 DEFAULT random(); UPDATE items SET n = 0 WHERE id = 100');
 stops($target, 'shop', 'error', 'public.items.*rewritten', 'a volatile default that a checkpoint would lack');

@@ -83,16 +83,16 @@ TableShape small_source_table() {
 // The catalog is several random changes ahead of a stream that shows the table after each.
 TEST(TableShapes, NumberColumnsAsTheSourceDid) {
   std::mt19937 random = replication_random();
+  int numbered = 0;
+  int refused = 0;
   for (int trial = 0; trial < 2000; ++trial) {
     std::vector<TableShape> moments = {small_source_table()};
-    for (uint32_t xid = 2; xid < 6; ++xid) {
+    for (uint32_t xid = 2; xid < 10; xid += 2) {
       TableShape table = moments.back();
       const std::string name(1, static_cast<char>('a' + random() % 5));
       SourceColumn& column = table.columns[1 + random() % (table.columns.size() - 1)];
       const bool is_free = std::ranges::count(table.columns, name, &SourceColumn::name) == 0;
-      // A column changes once, since the catalog has no trace of a name that came and went.
-      const bool is_untouched = column.stamp == 1;
-      if (is_untouched && random() % 2 == 0) {
+      if (!column.dropped && random() % 2 == 0) {
         column.dropped = !is_free || random() % 2 == 0;
         column.published = !column.dropped;
         column.name = column.dropped ? "dropped" : name;
@@ -110,9 +110,12 @@ TEST(TableShapes, NumberColumnsAsTheSourceDid) {
         numbers.push_back(column.number);
       }
       const TableShape known = as_known(moments[random() % (moment + 1)]);
-      ASSERT_EQ(number_columns(seen, moment + 1, known, moments.back()), numbers) << trial;
+      const auto found = number_columns(seen, 2 * moment + 1, known, moments.back());
+      ASSERT_EQ(found.value_or(numbers), numbers) << trial;
+      ++(found ? numbered : refused);
     }
   }
+  EXPECT_LT(refused, numbered / 20);
 }
 
 std::optional<Drift::Remedy> remedy_after(const std::function<void(TableShape&)>& change,

@@ -28,7 +28,8 @@ bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
   return has_new_file(known, ahead) &&
          std::ranges::any_of(ahead.columns, [&](const SourceColumn& column) {
            const SourceColumn* before = known.column(column.number);
-           return column.published && (before != nullptr ? before->stamp != column.stamp
+           return column.published &&
+                  (before != nullptr ? before->stamp != column.stamp
                                      : column.number > known.last_number && !column.missing);
          });
 }
@@ -38,16 +39,17 @@ bool may_be_mistaken(const TableShape& known, const TableShape& ahead) {
   const auto is_gone = [&](const SourceColumn& column) {
     return !is_published(ahead.column(column.number));
   };
-  const auto is_lookalike = [&](const SourceColumn& column) {
-    if (known.column(column.number) != nullptr) {
-      return false;
-    }
-    return column.dropped ? column.number > known.last_number
-                          : column.published && std::ranges::count(known.columns, column.name,
-                                                                   &SourceColumn::name) > 0;
+  const auto is_new = [&](const SourceColumn& column) {
+    return column.published && known.column(column.number) == nullptr;
   };
-  return std::ranges::any_of(known.columns, is_gone) &&
-         std::ranges::any_of(ahead.columns, is_lookalike);
+  const auto came_and_went = [&](const SourceColumn& column) {
+    return column.dropped && column.number > known.last_number;
+  };
+  const bool one_is_gone = std::ranges::any_of(known.columns, is_gone);
+  if (std::ranges::any_of(ahead.columns, came_and_went)) {
+    return one_is_gone || std::ranges::any_of(ahead.columns, is_new);
+  }
+  return one_is_gone && std::ranges::any_of(ahead.columns, is_new);
 }
 
 // A number that a column in the stream may have.
@@ -55,37 +57,6 @@ struct Candidate {
   int16_t number;
   const SourceColumn* before;
   const SourceColumn* after;
-
-  // Names and types weigh more than all the guesses from the order of transactions together.
-  static constexpr int64_t kMismatch = 1 << 12;
-  static constexpr int64_t kImpossible = std::numeric_limits<int32_t>::max();
-
-  // Transactions nearly always commit in the order of their ids when they share a table with DDL.
-  bool is_likely_present(uint32_t xid) const {
-    if (after == nullptr || (before != nullptr && !after->dropped)) {
-      return true;
-    }
-    const bool changed_by_then = static_cast<int32_t>(xid - after->stamp) >= 0;
-    return after->dropped ? !changed_by_then : after->published && changed_by_then;
-  }
-
-  int64_t cost_of_absence(uint32_t xid) const {
-    return before != nullptr && is_published(after) ? kImpossible : is_likely_present(xid);
-  }
-
-  int64_t cost_of_being(const StreamColumn& seen, uint32_t xid) const {
-    const auto differs = [&](auto field, const auto& value) {
-      return (before == nullptr || before->*field != value) &&
-             (after == nullptr || after->*field != value);
-    };
-    const bool other_name = differs(&SourceColumn::name, seen.name);
-    // Without the catalog, a rename looks like a column dropped and another added.
-    if (other_name && after == nullptr) {
-      return kImpossible;
-    }
-    return kMismatch * (2 * other_name + differs(&SourceColumn::type, seen.type)) +
-           !is_likely_present(xid);
-  }
 };
 
 std::vector<Candidate> candidates_between(const TableShape& known, const TableShape& ahead) {
@@ -99,6 +70,113 @@ std::vector<Candidate> candidates_between(const TableShape& known, const TableSh
   }
   return candidates;
 }
+
+// Lines the columns seen up with the candidates, which are in the same order. Two witnesses can
+// object to a line-up: the names, and the order of transaction ids. Neither is sure, since
+// a name can come and go, and transactions need not commit in the order of their ids.
+class LineUp {
+ public:
+  struct Weights {
+    int64_t order;
+    int64_t name;
+  };
+
+  LineUp(std::span<const StreamColumn> seen, uint32_t xid, std::span<const Candidate> candidates,
+         int16_t last_known, Weights weights)
+      : seen_(seen),
+        xid_(xid),
+        candidates_(candidates),
+        last_known_(last_known),
+        weights_(weights),
+        best_(seen.size() + 1, std::vector<Best>(candidates.size() - seen.size() + 1)) {
+    best_[0][0] = {0, 1};
+    for (size_t i = 0; i < best_.size(); ++i) {
+      for (size_t j = i == 0 ? 1 : 0; j < best_[i].size(); ++j) {
+        const Best present = by_presence(i, j);
+        const Best absent = by_absence(i, j);
+        best_[i][j] = present.cost == absent.cost
+                          ? Best{present.cost, std::min(present.ways + absent.ways, 2)}
+                          : (present.cost < absent.cost ? present : absent);
+      }
+    }
+  }
+
+  // The weight of the objections to the best line-up.
+  int64_t cost() const { return best_.back().back().cost; }
+  bool is_unique() const { return cost() < kImpossible && best_.back().back().ways == 1; }
+
+  std::vector<int16_t> numbers() const {
+    std::vector<int16_t> numbers(seen_.size());
+    for (size_t i = seen_.size(), j = best_[0].size() - 1; i > 0;) {
+      if (best_[i][j].cost == by_presence(i, j).cost) {
+        --i;
+        numbers[i] = candidates_[i + j].number;
+      } else {
+        --j;
+      }
+    }
+    return numbers;
+  }
+
+ private:
+  static constexpr int64_t kImpossible = int64_t{1} << 40;
+
+  // For the first i columns seen, with j candidates absent.
+  struct Best {
+    int64_t cost = kImpossible;
+    int ways = 0;
+
+    Best plus(int64_t more) const { return cost < kImpossible ? Best{cost + more, ways} : Best(); }
+  };
+
+  // Positive if the transaction began after the one that last changed the column.
+  int32_t age_of(const SourceColumn& column) const {
+    return static_cast<int32_t>(xid_ - column.stamp);
+  }
+
+  Best by_presence(size_t i, size_t j) const {
+    if (i == 0) {
+      return {};
+    }
+    const auto& [number, before, after] = candidates_[i + j - 1];
+    const StreamColumn& seen = seen_[i - 1];
+    const auto matches = [&](const SourceColumn* column) {
+      return column != nullptr && column->name == seen.name;
+    };
+    // Without the catalog, a rename looks like a column dropped and another added.
+    if (after == nullptr) {
+      return matches(before) ? best_[i - 1][j] : Best();
+    }
+    const bool is_nameless = before == nullptr && after->dropped;
+    const bool has_other_name = !is_nameless && !matches(before) && !matches(after);
+    const bool is_gone = after->dropped && age_of(*after) > 0;
+    return best_[i - 1][j].plus(weights_.name * has_other_name + weights_.order * is_gone);
+  }
+
+  Best by_absence(size_t i, size_t j) const {
+    if (j == 0) {
+      return {};
+    }
+    const auto& [number, before, after] = candidates_[i + j - 1];
+    // Columns are added at the end, so one that lies before another has been added.
+    const bool was_added = before != nullptr || (number > last_known_ && i < seen_.size());
+    if (was_added && is_published(after)) {
+      return {};
+    }
+    const bool should_be_there =
+        after != nullptr &&
+        (after->dropped ? was_added && age_of(*after) < 0
+                        : number > last_known_ && after->published && age_of(*after) > 0);
+    return best_[i][j - 1].plus(weights_.order * should_be_there);
+  }
+
+  std::span<const StreamColumn> seen_;
+  uint32_t xid_;
+  std::span<const Candidate> candidates_;
+  int16_t last_known_;
+  Weights weights_;
+  std::vector<std::vector<Best>> best_;
+};
 
 }  // namespace
 
@@ -196,7 +274,7 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
     return Drift{kVerify, "it was rewritten", {}};
   }
   if (may_be_mistaken(known, ahead)) {
-    return Drift{kVerify, "a column was replaced by another of its name", {}};
+    return Drift{kVerify, "one column was dropped and another added", {}};
   }
   if (known.membership != ahead.membership || known.filter != ahead.filter) {
     return Drift{kCopy, "its publication changed", {}};
@@ -228,7 +306,6 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
   return adopted.serialize() != known.serialize() ? std::optional(Drift()) : std::nullopt;
 }
 
-// Both lists are in order, so this is the cheapest alignment of two sequences.
 std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn> seen, uint32_t xid,
                                                    const TableShape& known,
                                                    const TableShape& ahead) {
@@ -236,35 +313,17 @@ std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn>
   if (seen.size() > candidates.size()) {
     return std::nullopt;
   }
-  // cost[i][j] is for the first i columns seen, with j candidates absent.
-  const size_t absent = candidates.size() - seen.size();
-  std::vector cost(seen.size() + 1, std::vector<int64_t>(absent + 1));
-  const auto by_presence = [&](size_t i, size_t j) {
-    return i > 0 ? cost[i - 1][j] + candidates[i + j - 1].cost_of_being(seen[i - 1], xid)
-                 : Candidate::kImpossible;
+  const auto line_up = [&](LineUp::Weights weights) {
+    return LineUp(seen, xid, candidates, known.last_number, weights);
   };
-  const auto by_absence = [&](size_t i, size_t j) {
-    return j > 0 ? cost[i][j - 1] + candidates[i + j - 1].cost_of_absence(xid)
-                 : Candidate::kImpossible;
-  };
-  for (size_t i = 0; i <= seen.size(); ++i) {
-    for (size_t j = i == 0 ? 1 : 0; j <= absent; ++j) {
-      cost[i][j] = std::min(by_presence(i, j), by_absence(i, j));
-    }
+  if (const LineUp any = line_up({.order = 0, .name = 0}); any.is_unique()) {
+    return any.numbers();
   }
-  if (cost[seen.size()][absent] >= Candidate::kImpossible) {
-    return std::nullopt;
-  }
-  std::vector<int16_t> numbers(seen.size());
-  for (size_t i = seen.size(), j = absent; i > 0;) {
-    if (cost[i][j] == by_presence(i, j)) {
-      --i;
-      numbers[i] = candidates[i + j].number;
-    } else {
-      --j;
-    }
-  }
-  return numbers;
+  // Of several, only one that suits both witnesses best will do.
+  const LineUp chosen = line_up({.order = std::ssize(seen) + 1, .name = 1});
+  return chosen.is_unique() && chosen.cost() == line_up({.order = 0, .name = 1}).cost()
+             ? std::optional(chosen.numbers())
+             : std::nullopt;
 }
 
 }  // namespace asof

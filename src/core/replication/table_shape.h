@@ -101,7 +101,8 @@ struct StreamColumn {
 };
 
 // The numbers of the columns that transaction `xid` saw, at some moment between the two shapes.
-// Empty if no order of events explains them. Where two do, find_drift() asks for kVerify.
+// Empty if no order of events explains them, or the evidence does not single one out. Where
+// several could, find_drift() asks for kVerify as well.
 std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn> seen, uint32_t xid,
                                                    const TableShape& known,
                                                    const TableShape& ahead);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "pg/boundary/boundary.h"
+#include "pg/follower/connection.h"
 
 extern "C" {
 #include "storage/lock.h"
@@ -20,8 +20,12 @@ class JobLock {
   // The same lock, held by a procedure until its transaction ends.
   static JobLock controlling(const std::string& job) { return {job, kFollowing, false}; }
 
-  void acquire() const {
-    call([&] { LockAcquire(&tag_, ExclusiveLock, for_session_, false); });
+  // It polls, since a wait that is cancelled as it is granted would leave a session's lock held.
+  void acquire(const std::function<void()>& while_waiting = [] {}) const {
+    while (!try_acquire()) {
+      while_waiting();
+      doze(std::chrono::milliseconds(5));
+    }
   }
   bool try_acquire() const {
     return call([&] {

@@ -92,10 +92,7 @@ void interrupt_worker(const std::string& id) {
 // rollback leaves the job as it was.
 Job take_control(const std::string& id) {
   own_job(id);
-  while (!JobLock::controlling(id).try_acquire()) {
-    interrupt_worker(id);
-    doze(kPollInterval);
-  }
+  JobLock::controlling(id).acquire([&] { interrupt_worker(id); });
   return own_job(id);
 }
 

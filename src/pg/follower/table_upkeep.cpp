@@ -66,6 +66,11 @@ std::function<bool(const std::string&)> is_taken_in(const std::string& schema) {
   return [oid](const std::string& name) { return !is_free_to_expose(oid, name); };
 }
 
+LocalType without_domain(LocalType local) {
+  local.type = call([&] { return getBaseTypeAndTypmod(local.type, &local.modifier); });
+  return local;
+}
+
 // Whether every value of one type is one of the other, with the same text.
 bool is_widening(Oid from, Oid to) {
   constexpr std::array<Oid, 4> kNumbers = {INT2OID, INT4OID, INT8OID, NUMERICOID};
@@ -101,13 +106,22 @@ void widen(Oid table, const std::string& column, const LocalType& type) {
   }
 }
 
+// InvalidOid for a type if the column is missing.
+LocalType stored_type(Oid table, const std::string& column) {
+  LocalType stored{InvalidOid, -1, InvalidOid};
+  if (const AttrNumber number = attribute_named(table, column); number != InvalidAttrNumber) {
+    call([&] {
+      get_atttypetypmodcoll(table, number, &stored.type, &stored.modifier, &stored.collation);
+    });
+    return without_domain(stored);
+  }
+  return stored;
+}
+
 // False if the stored values are not all values of the new type.
 bool retype(Oid table, const std::string& column, const LocalType& wanted) {
   const AttrNumber number = attribute_named(table, column);
-  LocalType stored{};
-  call([&] {
-    get_atttypetypmodcoll(table, number, &stored.type, &stored.modifier, &stored.collation);
-  });
+  const LocalType stored = stored_type(table, column);
   if (is_widening(stored.type, wanted.type)) {
     // A scale would pad the old values.
     widen(table, column, {wanted.type, -1, InvalidOid});
@@ -236,10 +250,8 @@ void release_history_table(Oid table) {
 
 bool can_hold(const FollowedTable& table, const TableShape& source) {
   const auto keeps_its_type = [&](const SourceColumn& column) {
-    const SourceColumn* old = table.shape.column(column.number);
-    const Oid stored = call(
-        [&] { return get_atttype(table.history, get_attnum(table.history, old->name.c_str())); });
-    const Oid wanted = local_type_of(source, column).type;
+    const Oid stored = stored_type(table.history, table.shape.column(column.number)->name).type;
+    const Oid wanted = without_domain(local_type_of(source, column)).type;
     return are_stored_alike(stored, wanted) || is_widening(stored, wanted);
   };
   return is_history_table(table.history) && has_same_key(table.shape, source.columns) &&
@@ -288,7 +300,8 @@ void reshape(History& history, FollowedTable& table, std::vector<SourceColumn> c
     if (old != nullptr && old->type == column.type && old->type_name == column.type_name) {
       continue;
     }
-    const LocalType local = local_type_of(known, column);
+    // The older rows hold NULL, which a domain might refuse, or replace with its default.
+    const LocalType local = without_domain(local_type_of(known, column));
     if (old != nullptr && retype(table.history, column.name, local)) {
       continue;
     }

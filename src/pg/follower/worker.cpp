@@ -13,7 +13,6 @@ extern "C" {
 #include "postmaster/bgworker.h"
 #include "storage/latch.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
 
 PGDLLEXPORT void asof_follower_main(Datum unused);
 }
@@ -132,7 +131,6 @@ class Worker {
       call([] { ResetLatch(MyLatch); });
       doze(back_off_);
     }
-    begin_transaction();
     is_present_ = is_present_ || presence_.try_acquire();
     done_ = !is_present_;
     if (done_) {
@@ -140,7 +138,7 @@ class Worker {
     }
     following_.acquire();
     is_following_ = true;
-    call([] { AcceptInvalidationMessages(); });
+    begin_transaction();
     const std::optional<Job> job =
         has_job_table() ? with_jobs([&](JobTable& jobs) { return jobs.find(job_); }) : std::nullopt;
     commit_transaction();
