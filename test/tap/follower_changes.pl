@@ -163,10 +163,12 @@ agree('items', 'id, size, note', 'a column replaced by another of its name');
 change('ALTER TABLE items ADD lot float8 DEFAULT random()');
 agree('items', 'id, float8send(lot)', 'a volatile default is copied');
 
+query($target, "SELECT asof.prune('shop.items', 0)");
 change('VACUUM FULL items; ALTER TABLE items ALTER id TYPE bigint; INSERT INTO items (id) VALUES (1e10)');
 agree('items', 'id, n, body', 'rewrites that change no value, and a wider key');
 is(query($target, 'SELECT count(*), pg_typeof(min(id)) FROM shop.items_at(0)'), '30|bigint',
     'the old history is widened too');
+is(query($target, "SELECT horizon FROM asof.tables WHERE relation = 'shop.items'::regclass"), 0, 'and keeps its horizon');
 
 # Rewrites
 $before = checkpoint();

@@ -72,7 +72,7 @@ void warn_unless_preloaded() {
 }
 
 Job own_job(const std::string& id) {
-  const Job job = with_jobs([&](JobTable& jobs) { return jobs.get(id); });
+  Job job = with_jobs([&](JobTable& jobs) { return jobs.get(id); });
   job.check_ownership();
   if (!job.built_in) {
     throw SqlError(ERRCODE_WRONG_OBJECT_TYPE,

@@ -81,10 +81,10 @@ class RowWriter::Reader {
  private:
   static std::vector<AttrNumber> stored_columns(Relation relation, const Definition& definition) {
     std::vector<AttrNumber> columns;
-    for (AttrNumber number = 1; number <= relation->rd_att->natts; ++number) {
-      if (!TupleDescAttr(relation->rd_att, number - 1)->attisdropped &&
-          number != definition.valid_column) {
-        columns.push_back(number);
+    for (int place = 0; place < relation->rd_att->natts; ++place) {
+      const FormData_pg_attribute& column = *TupleDescAttr(relation->rd_att, place);
+      if (!column.attisdropped && column.attnum != definition.valid_column) {
+        columns.push_back(column.attnum);
       }
     }
     return columns;
