@@ -53,7 +53,11 @@ std::string difference_sql(const TableShape& table, const RowWriter& writer,
     if (!table.columns[i].incomplete) {
       complete.push_back(name);
     }
-    values.push_back(table.columns[i].key ? std::string("coalesce(copied.").append(name).append(", live.").append(name).append(")")
+    values.push_back(table.columns[i].key ? std::string("coalesce(copied.")
+                                                .append(name)
+                                                .append(", live.")
+                                                .append(name)
+                                                .append(")")
                                           : "copied." + name);
     if (table.columns[i].key) {
       // A domain over an enum has no operators.

@@ -179,9 +179,9 @@ void History::write_commits() {
   }
   in_scratch_context([&] {
     RowTable index(find_commit_index(job_.id), commit_index_kind(), ACL_INSERT, RowExclusiveLock);
-    std::vector<Row> rows;
+    std::vector<TableRow> rows;
     for (const auto& [commit, checkpoint, operations] : commits_) {
-      Row& row = rows.emplace_back(new_commit(index));
+      TableRow& row = rows.emplace_back(new_commit(index));
       row.set(commits::kId, commit_id(checkpoint));
       row.set(commits::kParents, parents_of(checkpoint));
       row.set(commits::kCommittedAt, commit.time);

@@ -6,6 +6,7 @@
 #include "pg/rows/memory.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
+#include "pg/storage/writer.h"
 
 extern "C" {
 #include "access/relation.h"

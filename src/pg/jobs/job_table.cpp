@@ -142,7 +142,7 @@ void read_field(Datum value, JobState& field) {
   field = *state;
 }
 
-Job job_in(const Row& row) {
+Job job_in(const TableRow& row) {
   Job job;
   for_each_field(job, [&](Column column, auto& field) {
     if constexpr (requires { field.emplace(); }) {
@@ -164,7 +164,7 @@ std::optional<Datum> datum_of(const std::optional<T>& field) {
   return field ? datum_of(*field) : std::nullopt;
 }
 
-void fill(Row row, const Job& job) {
+void fill(TableRow row, const Job& job) {
   job.check_invariants();
   for_each_field(job, [&](Column column, const auto& field) { row.set(column, datum_of(field)); });
 }
@@ -178,7 +178,7 @@ class JobsKind final : public TableKind {
  public:
   JobsKind() : TableKind(describe()) {}
 
-  void before_update(RowTable& /*table*/, const Row& old, Row updated) const override {
+  void before_update(RowTable& /*table*/, const TableRow& old, TableRow updated) const override {
     Job allowed = job_in(old);
     const Job wanted = job_in(updated);
     allowed.check_ownership();
@@ -198,13 +198,13 @@ class JobsKind final : public TableKind {
     }
   }
 
-  void before_delete(RowTable& /*table*/, const Row& old) const override {
+  void before_delete(RowTable& /*table*/, const TableRow& old) const override {
     const Job job = job_in(old);
     job.check_ownership();
     job.check_external();
   }
 
-  void compute(Row row) const override {
+  void compute(TableRow row) const override {
     const std::optional<Activity> activity =
         row.is_null(kId) ? std::nullopt : activity_of(string_in(row[kId]));
     if (!activity) {
@@ -292,10 +292,11 @@ JobTable::JobTable(AclMode needed, LOCKMODE lock)
 
 std::vector<Job> JobTable::all() {
   std::vector<Job> jobs;
-  table_.rows().scan(kNoIndex, {}, ForwardScanDirection, table_.snapshot(), [&](const Row& row) {
-    jobs.push_back(job_in(row));
-    return true;
-  });
+  table_.rows().scan(kNoIndex, {}, ForwardScanDirection, table_.snapshot(),
+                     [&](const TableRow& row) {
+                       jobs.push_back(job_in(row));
+                       return true;
+                     });
   return jobs;
 }
 
@@ -341,7 +342,7 @@ void JobTable::remove(const std::string& id) {
 }
 
 void JobTable::insert(const Job& job) {
-  const Row row = table_.rows().new_row();
+  const TableRow row = table_.rows().new_row();
   fill(row, job);
   if (table_.rows().insert_or_lock(row, table_.snapshot())) {
     throw SqlError(ERRCODE_UNIQUE_VIOLATION, "job " + pg::quoted(job.id) + " already exists")
@@ -365,7 +366,7 @@ Text JobTable::connection_string(const std::string& id) {
 void JobTable::set_connection_string(const std::string& id, const Text& conninfo) {
   remove_if_present(kLogins, text_datum(id));
   if (conninfo) {
-    Row row = table_.heap(kLogins).new_row();
+    TableRow row = table_.heap(kLogins).new_row();
     row.set(kLoginJob, text_datum(id));
     row.set(kDatabase, ObjectIdGetDatum(MyDatabaseId));
     row.set(kConninfo, text_datum(*conninfo));
@@ -376,7 +377,7 @@ void JobTable::set_connection_string(const std::string& id, const Text& conninfo
 std::vector<FollowedTable> JobTable::followed_tables(const std::string& id) {
   std::vector<FollowedTable> tables;
   table_.heap(kTables).scan(
-      kPrimaryKey, {}, ForwardScanDirection, table_.snapshot(), [&](const Row& row) {
+      kPrimaryKey, {}, ForwardScanDirection, table_.snapshot(), [&](const TableRow& row) {
         if (string_in(row[kTableJob]) == id) {
           tables.push_back({DatumGetObjectId(row[kHistory]), TableShape::parse(id_in(row[kShape])),
                             DatumGetBool(row[kPublished])});
@@ -388,7 +389,7 @@ std::vector<FollowedTable> JobTable::followed_tables(const std::string& id) {
 
 void JobTable::save_followed_table(const std::string& id, const FollowedTable& table) {
   forget_followed_table(table.history);
-  Row row = table_.heap(kTables).new_row();
+  TableRow row = table_.heap(kTables).new_row();
   row.set(kHistory, ObjectIdGetDatum(table.history));
   row.set(kTableJob, text_datum(id));
   row.set(kPublished, BoolGetDatum(table.published));
