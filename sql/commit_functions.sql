@@ -104,6 +104,28 @@ SELECT bases('q', 'z');
 TRUNCATE commits;
 SELECT bases('q', 'z');
 
+-- First parents whose older row versions are dead.
+INSERT INTO commits SELECT int4send(i), ARRAY[int4send(i - 1)], to_timestamp(i - 1)
+FROM generate_series(1, 2000) i;
+UPDATE commits SET committed_at = committed_at + '1 second';
+SELECT count(*) FROM generate_series(10, 2000, 10) i
+WHERE asof.commit_at('commits', to_timestamp(i - 3), int4send(i)) = int4send(i - 3);
+TRUNCATE commits;
+
+-- Forgetting one commit after another scans the stamps once, and leaves one.
+INSERT INTO commits SELECT int4send(i), '{}', '2027-01-01' FROM generate_series(1, 50) i;
+DO $$
+DECLARE
+  stamps regclass := 'asof_storage.commit_functions_commits_stamps';
+  before bigint := pg_stat_get_xact_numscans(stamps);
+BEGIN
+  FOR i IN 1..50 LOOP
+    DELETE FROM commits WHERE id = int4send(i);
+  END LOOP;
+  ASSERT pg_stat_get_xact_numscans(stamps) - before = 1;
+END $$;
+SELECT count(*) FROM asof_storage.commit_functions_commits_stamps;
+
 -- A long line, loaded children first.
 INSERT INTO commits SELECT int4send(i), ARRAY[int4send(i - 1)], '2027-01-01'
 FROM generate_series(30000, 1, -1) i;
@@ -123,6 +145,17 @@ INSERT INTO commits VALUES (int4send(30001), ARRAY[int4send(30000)], '2027-01-01
 SELECT probes(30001);  -- and one for the line's missing end
 SET asof.commit_cache_size = 0;
 SELECT probes(30001) > 100;
+
+-- In a large index, here made of nearly empty pages, nearby commits do not need their history.
+RESET asof.commit_cache_size;
+TRUNCATE commits;
+ALTER TABLE asof_storage.commit_functions_commits_rows SET (fillfactor = 10);
+INSERT INTO commits (id, parents, committed_at, label)
+SELECT int4send(i), ARRAY[int4send(i - 1)], '2027-01-01', repeat('x', 500)
+FROM generate_series(-9000, 5) i;
+SELECT probes(5) < 20;
+SELECT asof.is_ancestor('commits', int4send(5), int4send(1)) AS backward,
+       asof.is_ancestor('commits', int4send(-9001), int4send(5)) AS far;
 
 SET client_min_messages = warning;
 DROP SCHEMA commit_functions CASCADE;

@@ -18,18 +18,36 @@ std::vector<Changer*> changers;
 
 // The executor cannot check a foreign table's row again after a wait, so under READ COMMITTED the
 // statement reads what has been committed by the time that it has the lock.
-std::shared_ptr<const LogState> lock_and_read(Table& table, Snapshot snapshot) {
+std::shared_ptr<const LogState> lock_and_read(Table& table, const TableLock& lock,
+                                              Snapshot snapshot) {
   const TableContext context(table.relid);
-  TableLock::acquire_for_changes(table.relid);
+  lock.acquire_past_turnstile();
   if (!IsolationUsesXactSnapshot()) {
     const CommandId command = snapshot->curcid;
     snapshot = present_snapshot();
     snapshot->curcid = command;
   }
-  return read_log(table, snapshot, LogPurpose::kQuery);
+  // This also asks for a manifest, without which changes that were rolled back would pile up.
+  return read_log_cached(table, snapshot, LogPurpose::kQuery);
 }
 
 }  // namespace
+
+std::shared_ptr<const LogState> lock_rows(EState* estate, Relation relation,
+                                          const ExecRowMark& mark) {
+  const Oid relid = RelationGetRelid(relation);
+  const TableLock lock =
+      mark.strength > LCS_FORSHARE ? TableLock::changing(relid) : TableLock::unchanging(relid);
+  if (mark.waitPolicy == LockWaitError && !lock.try_acquire()) {
+    throw SqlError(
+        ERRCODE_LOCK_NOT_AVAILABLE,
+        "could not obtain lock on the rows of history table " + pg::quoted(relation_name(relid)))
+        .hint("One transaction at a time changes or locks a history table's rows. Try again.")
+        .table(relid);
+  }
+  PendingStatement::flush_all(relid, estate->es_snapshot->curcid);
+  return lock_and_read(*open_table(relation), lock, estate->es_snapshot);
+}
 
 Changer& Changer::of(EState* estate, Relation relation) {
   const auto found = std::ranges::find_if(changers, [&](const Changer* changer) {
@@ -42,7 +60,7 @@ Changer& Changer::of(EState* estate, Relation relation) {
 Changer::Changer(EState* estate, Relation relation)
     : PendingStatement(relation, estate->es_output_cid, Kind::kChangesRows),
       estate_(estate),
-      log_(lock_and_read(*table_, estate->es_snapshot)),
+      log_(lock_and_read(*table_, TableLock::changing(table_->relid), estate->es_snapshot)),
       reader_(log_->view, table_->definition.layout, store_),
       decoded_(table_->definition),
       changes_(table_->definition.layout, scratch_, SIZE_MAX) {
@@ -123,11 +141,31 @@ void Changer::update_prepared() {
   // Where the view may be out of date, even a row that stays the same must be checked for
   // conflicts.
   changes_.update(log_->view, old_row(), new_row_, overtaken_ || IsolationUsesXactSnapshot());
+  if (table_->definition.replace_duplicates && log_->has_own_records && may_be_repeated()) {
+    erase_own_losers();
+  }
   check_memory();
 }
 
-void Changer::erase() {
-  const TableContext context(table_->relid);
+// merge_own_records() makes this transaction's writes the latest. A copy among them that another
+// transaction has replaced would then come back, and hide the update.
+void Changer::erase_own_losers() {
+  const View& view = log_->view;
+  if (!foreign_) {
+    View& foreign = foreign_.emplace();
+    for (const LogState::Entry& entry : log_->entries) {
+      if (entry.segment && entry.status != LogState::Status::kOwn &&
+          entry.status != LogState::Status::kInFlight) {
+        foreign.add(entry.segment);
+      }
+    }
+  }
+  if (foreign_->find(view.member_of_row(number_).descriptor().nonce) != nullptr) {
+    changes_.erase_copies(view, store_, old_row().key, old_row().stamp, *foreign_);
+  }
+}
+
+bool Changer::may_be_repeated() {
   const View& view = log_->view;
   if (!repeats_) {
     repeats_ = where_rows_may_repeat(view);
@@ -136,8 +174,14 @@ void Changer::erase() {
     return std::ranges::any_of(*repeats_,
                                [&](Interval some) { return some.overlaps(checkpoints); });
   };
-  if (may_repeat(view.member_of_row(number_).window.checkpoints) &&
-      may_repeat(Window::of(old_row().stamp).checkpoints)) {
+  return may_repeat(view.member_of_row(number_).window.checkpoints) &&
+         may_repeat(Window::of(old_row().stamp).checkpoints);
+}
+
+void Changer::erase() {
+  const TableContext context(table_->relid);
+  const View& view = log_->view;
+  if (may_be_repeated()) {
     changes_.erase_copies(view, store_, old_row().key, old_row().stamp);
   } else {
     changes_.erase(view, number_);

@@ -45,6 +45,8 @@ class Changer final : public PendingStatement {
   const Row& old_row();
   void decode_old_row();
   TupleTableSlot* with_validity(const Row& row, bool exact);
+  bool may_be_repeated();
+  void erase_own_losers();
   bool on_conflict() const;
 
   const EState* const estate_;
@@ -54,9 +56,15 @@ class Changer final : public PendingStatement {
   Changes changes_;
   std::unordered_map<int64_t, OffsetSet> taken_;  // by stripe
   std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
+  std::optional<View> foreign_;                   // the segments that others wrote, once needed
   int64_t number_ = 0;
   const Row* old_row_ = nullptr;  // null until it is needed
   Row new_row_;
 };
+
+// For SELECT ... FOR UPDATE and its kin. It waits for other transactions' changes to any row, keeps
+// new ones out, and reads as a change would.
+std::shared_ptr<const LogState> lock_rows(EState* estate, Relation relation,
+                                          const ExecRowMark& mark);
 
 }  // namespace asof::pg
