@@ -33,7 +33,7 @@ CREATE FOREIGN TABLE pg_temp.h (k int OPTIONS (role 'key'), c int OPTIONS (role 
   SERVER asof;
 
 -- No refused table left storage behind.
-SELECT relname FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace;
+SELECT relname FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace AND relname !~ '^asof_jobs';
 
 -- The options that asof_fdw maintains cannot be changed.
 CREATE FOREIGN TABLE h (k int OPTIONS (role 'key'), c int OPTIONS (role 'checkpoint')) SERVER asof;

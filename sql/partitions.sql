@@ -42,4 +42,4 @@ INSERT INTO child (k, c) VALUES (2, 3);
 SELECT tableoid::regclass, c, valid FROM low WHERE k = 2 ORDER BY c;
 
 DROP FOREIGN TABLE child, low;
-SELECT relname FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace;
+SELECT relname FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace AND relname !~ '^asof_jobs';

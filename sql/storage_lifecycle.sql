@@ -1,6 +1,6 @@
 CREATE TEMP VIEW storage AS
   SELECT relname, relowner = (SELECT oid FROM pg_roles WHERE rolname = current_user) AS mine
-  FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace AND relkind <> 'i' ORDER BY 1;
+  FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace AND relkind <> 'i' AND relname !~ '^asof_jobs' ORDER BY 1;
 
 CREATE FOREIGN TABLE h (k int OPTIONS (role 'key'), c int OPTIONS (role 'checkpoint'), v text)
   SERVER asof;

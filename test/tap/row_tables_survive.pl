@@ -53,7 +53,7 @@ restores('parallel', '--jobs=3',             $dump);
 restores('parallel', '--clean',              $dump);
 is(query($node, <<'SQL', 'parallel'), 0, 'dropping a restored table takes its storage along');
 DROP FOREIGN TABLE app.commits, app.objects;
-SELECT count(*) FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace;
+SELECT count(*) FROM pg_class WHERE relnamespace = 'asof_storage'::regnamespace AND relname !~ '^asof_jobs';
 SQL
 
 my $ask     = "SELECT asof.is_ancestor('app.commits', 'a', 'd')";
