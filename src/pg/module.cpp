@@ -4,6 +4,7 @@
 #include "pg/commits/graph_cache.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
+#include "pg/follower/launcher.h"
 #include "pg/join/join_plan.h"
 #include "pg/rows/callbacks.h"
 #include "pg/storage/transaction.h"
@@ -37,6 +38,7 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
                            "Lets the planner look up an as-of join's rows in batches.", nullptr,
                            &asof::pg::enable_batch_join, true, PGC_USERSET, GUC_EXPLAIN, nullptr,
                            nullptr, nullptr);
+  asof::pg::install_follower();
   asof::pg::install_graph_cache();
   MarkGUCPrefixReserved("asof");
   asof::pg::register_kind(asof::pg::commit_index_kind());

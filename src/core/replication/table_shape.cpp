@@ -1,0 +1,329 @@
+#include "core/replication/table_shape.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace asof {
+namespace {
+
+constexpr uint8_t kShapeFormat = 1;
+
+const TablePart* find_part(const TableShape& table, uint32_t oid) {
+  const auto found = std::ranges::lower_bound(table.parts, oid, {}, &TablePart::oid);
+  return found != table.parts.end() && found->oid == oid ? &*found : nullptr;
+}
+
+bool has_new_file(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
+    const TablePart* now = find_part(ahead, part.oid);
+    return now != nullptr && now->file != part.file;
+  });
+}
+
+bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
+
+// ALTER COLUMN ... TYPE touches the column's catalog row even if only USING changes anything. A new
+// column may have had a volatile default, and any rewrite makes the catalog forget a constant one.
+bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
+  return has_new_file(known, ahead) &&
+         std::ranges::any_of(ahead.columns, [&](const SourceColumn& column) {
+           const SourceColumn* before = known.column(column.number);
+           return column.published &&
+                  (before != nullptr ? before->stamp != column.stamp
+                                     : column.number > known.last_number && !column.missing);
+         });
+}
+
+// With one column gone and another added, the stream may describe the table alike before and after.
+bool may_be_mistaken(const TableShape& known, const TableShape& ahead) {
+  const auto is_gone = [&](const SourceColumn& column) {
+    return !is_published(ahead.column(column.number));
+  };
+  const auto is_new = [&](const SourceColumn& column) {
+    return column.published && known.column(column.number) == nullptr;
+  };
+  const auto came_and_went = [&](const SourceColumn& column) {
+    return column.dropped && column.number > known.last_number;
+  };
+  const bool one_is_gone = std::ranges::any_of(known.columns, is_gone);
+  if (std::ranges::any_of(ahead.columns, came_and_went)) {
+    return one_is_gone || std::ranges::any_of(ahead.columns, is_new);
+  }
+  return one_is_gone && std::ranges::any_of(ahead.columns, is_new);
+}
+
+// A number that a column in the stream may have.
+struct Candidate {
+  int16_t number;
+  const SourceColumn* before;
+  const SourceColumn* after;
+};
+
+std::vector<Candidate> candidates_between(const TableShape& known, const TableShape& ahead) {
+  std::vector<Candidate> candidates;
+  for (int16_t number = 1; number <= std::max(known.last_number, ahead.last_number); ++number) {
+    const Candidate candidate{number, known.column(number), ahead.column(number)};
+    if (candidate.before != nullptr ||
+        (candidate.after != nullptr && (!candidate.after->dropped || number > known.last_number))) {
+      candidates.push_back(candidate);
+    }
+  }
+  return candidates;
+}
+
+// Lines the columns seen up with the candidates, which are in the same order. Two witnesses can
+// object to a line-up: the names, and the order of transaction ids. Neither is sure, since
+// a name can come and go, and transactions need not commit in the order of their ids.
+class LineUp {
+ public:
+  struct Weights {
+    int64_t order;
+    int64_t name;
+  };
+
+  LineUp(std::span<const StreamColumn> seen, uint32_t xid, std::span<const Candidate> candidates,
+         int16_t last_known, Weights weights)
+      : seen_(seen),
+        xid_(xid),
+        candidates_(candidates),
+        last_known_(last_known),
+        weights_(weights),
+        best_(seen.size() + 1, std::vector<Best>(candidates.size() - seen.size() + 1)) {
+    best_[0][0] = {0, 1};
+    for (size_t i = 0; i < best_.size(); ++i) {
+      for (size_t j = i == 0 ? 1 : 0; j < best_[i].size(); ++j) {
+        const Best present = by_presence(i, j);
+        const Best absent = by_absence(i, j);
+        best_[i][j] = present.cost == absent.cost
+                          ? Best{present.cost, std::min(present.ways + absent.ways, 2)}
+                          : (present.cost < absent.cost ? present : absent);
+      }
+    }
+  }
+
+  // The weight of the objections to the best line-up.
+  int64_t cost() const { return best_.back().back().cost; }
+  bool is_unique() const { return cost() < kImpossible && best_.back().back().ways == 1; }
+
+  std::vector<int16_t> numbers() const {
+    std::vector<int16_t> numbers(seen_.size());
+    for (size_t i = seen_.size(), j = best_[0].size() - 1; i > 0;) {
+      if (best_[i][j].cost == by_presence(i, j).cost) {
+        --i;
+        numbers[i] = candidates_[i + j].number;
+      } else {
+        --j;
+      }
+    }
+    return numbers;
+  }
+
+ private:
+  static constexpr int64_t kImpossible = int64_t{1} << 40;
+
+  // For the first i columns seen, with j candidates absent.
+  struct Best {
+    int64_t cost = kImpossible;
+    int ways = 0;
+
+    Best plus(int64_t more) const { return cost < kImpossible ? Best{cost + more, ways} : Best(); }
+  };
+
+  // Positive if the transaction began after the one that last changed the column.
+  int32_t age_of(const SourceColumn& column) const {
+    return static_cast<int32_t>(xid_ - column.stamp);
+  }
+
+  Best by_presence(size_t i, size_t j) const {
+    if (i == 0) {
+      return {};
+    }
+    const auto& [number, before, after] = candidates_[i + j - 1];
+    const StreamColumn& seen = seen_[i - 1];
+    const auto matches = [&](const SourceColumn* column) {
+      return column != nullptr && column->name == seen.name;
+    };
+    // Without the catalog, a rename looks like a column dropped and another added.
+    if (after == nullptr) {
+      return matches(before) ? best_[i - 1][j] : Best();
+    }
+    const bool is_nameless = before == nullptr && after->dropped;
+    const bool has_other_name = !is_nameless && !matches(before) && !matches(after);
+    const bool is_gone = after->dropped && age_of(*after) > 0;
+    return best_[i - 1][j].plus(weights_.name * has_other_name + weights_.order * is_gone);
+  }
+
+  Best by_absence(size_t i, size_t j) const {
+    if (j == 0) {
+      return {};
+    }
+    const auto& [number, before, after] = candidates_[i + j - 1];
+    // Columns are added at the end, so one that lies before another has been added.
+    const bool was_added = before != nullptr || (number > last_known_ && i < seen_.size());
+    if (was_added && is_published(after)) {
+      return {};
+    }
+    const bool should_be_there =
+        after != nullptr &&
+        (after->dropped ? was_added && age_of(*after) < 0
+                        : number > last_known_ && after->published && age_of(*after) > 0);
+    return best_[i][j - 1].plus(weights_.order * should_be_there);
+  }
+
+  std::span<const StreamColumn> seen_;
+  uint32_t xid_;
+  std::span<const Candidate> candidates_;
+  int16_t last_known_;
+  Weights weights_;
+  std::vector<std::vector<Best>> best_;
+};
+
+}  // namespace
+
+const SourceColumn* TableShape::column(int16_t number) const {
+  const auto found = std::ranges::lower_bound(columns, number, {}, &SourceColumn::number);
+  return found != columns.end() && found->number == number ? &*found : nullptr;
+}
+
+std::vector<SourceColumn> TableShape::published_columns() const {
+  std::vector<SourceColumn> published;
+  std::ranges::copy_if(columns, std::back_inserter(published), &SourceColumn::published);
+  return published;
+}
+
+std::string TableShape::serialize() const {
+  std::string out;
+  append(out, kShapeFormat);
+  append(out, oid);
+  for (const std::string* text : {&schema, &name, &membership, &filter}) {
+    append_sized(out, *text);
+  }
+  append<uint8_t>(out, partitioned);
+  append(out, last_number);
+  append<uint32_t>(out, columns.size());
+  for (const SourceColumn& column : columns) {
+    append(out, column.number);
+    append_sized(out, column.name);
+    append(out, column.type);
+    append_sized(out, column.type_name);
+    append(out, column.stamp);
+    append<uint8_t>(out, column.key);
+    append<uint8_t>(out, column.incomplete);
+  }
+  append<uint32_t>(out, foreign_keys.size());
+  for (const ForeignKey& key : foreign_keys) {
+    append(out, key.parent);
+    append<uint32_t>(out, key.columns.size());
+    for (const auto& [own, referenced] : key.columns) {
+      append(out, own);
+      append(out, referenced);
+    }
+  }
+  for (const TablePart& part : parts) {
+    append(out, part);
+  }
+  return out;
+}
+
+TableShape TableShape::parse(Bytes stored) {
+  ByteReader in(stored);
+  if (in.read<uint8_t>() != kShapeFormat) {
+    throw Error(Error::Kind::kNewerFormat, "a followed table is described in an unknown format");
+  }
+  TableShape shape;
+  shape.oid = in.read<uint32_t>();
+  for (std::string* text : {&shape.schema, &shape.name, &shape.membership, &shape.filter}) {
+    *text = in.read_sized();
+  }
+  shape.partitioned = in.read<uint8_t>() != 0;
+  shape.last_number = in.read<int16_t>();
+  require_sound(shape.last_number < std::numeric_limits<int16_t>::max(),
+                "a followed table has too many columns");
+  for (auto count = in.read<uint32_t>(); count > 0; --count) {
+    SourceColumn& column = shape.columns.emplace_back();
+    column.number = in.read<int16_t>();
+    column.name = in.read_sized();
+    column.type = in.read<uint32_t>();
+    column.type_name = in.read_sized();
+    column.stamp = in.read<uint32_t>();
+    column.key = in.read<uint8_t>() != 0;
+    column.incomplete = in.read<uint8_t>() != 0;
+  }
+  for (auto count = in.read<uint32_t>(); count > 0; --count) {
+    ForeignKey& key = shape.foreign_keys.emplace_back();
+    key.parent = in.read<uint32_t>();
+    for (auto width = in.read<uint32_t>(); width > 0; --width) {
+      const auto own = in.read<int16_t>();
+      key.columns.emplace_back(own, in.read<int16_t>());
+    }
+  }
+  while (!in.rest().empty()) {
+    shape.parts.push_back(in.read<TablePart>());
+  }
+  return shape;
+}
+
+bool are_older_values_known(const TableShape& known, const TableShape& ahead,
+                            const SourceColumn& added) {
+  return added.number > known.last_number && (added.missing || !has_new_file(known, ahead));
+}
+
+std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead) {
+  using enum Drift::Remedy;
+  if (may_be_rewritten(known, ahead)) {
+    return Drift{kVerify, "it was rewritten", {}};
+  }
+  if (may_be_mistaken(known, ahead)) {
+    return Drift{kVerify, "one column was dropped and another added", {}};
+  }
+  if (known.membership != ahead.membership || known.filter != ahead.filter) {
+    return Drift{kCopy, "its publication changed", {}};
+  }
+  const std::vector<SourceColumn> published = ahead.published_columns();
+  const auto is_unknown = [&](const SourceColumn& column) {
+    const SourceColumn* before = known.column(column.number);
+    return before != nullptr ? before->incomplete : !are_older_values_known(known, ahead, column);
+  };
+  if (std::ranges::any_of(published, is_unknown)) {
+    return Drift{kCopy, "it gained a column with values", {}};
+  }
+  if (known.partitioned && known.parts != ahead.parts) {
+    // The stream reports neither these nor the TRUNCATE of a single partition.
+    Drift drift{kCopyParts, "its partitions changed", {}};
+    for (const TablePart& part : ahead.parts) {
+      if (const TablePart* before = find_part(known, part.oid);
+          before == nullptr || *before != part) {
+        drift.parts.push_back(part.oid);
+      }
+    }
+    if (known.parts.size() + drift.parts.size() != ahead.parts.size()) {
+      drift = {kCopy, drift.reason, {}};
+    }
+    return drift;
+  }
+  TableShape adopted = ahead;
+  adopted.columns = published;
+  return adopted.serialize() != known.serialize() ? std::optional(Drift()) : std::nullopt;
+}
+
+std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn> seen, uint32_t xid,
+                                                   const TableShape& known,
+                                                   const TableShape& ahead) {
+  const std::vector<Candidate> candidates = candidates_between(known, ahead);
+  if (seen.size() > candidates.size()) {
+    return std::nullopt;
+  }
+  const auto line_up = [&](LineUp::Weights weights) {
+    return LineUp(seen, xid, candidates, known.last_number, weights);
+  };
+  if (const LineUp any = line_up({.order = 0, .name = 0}); any.is_unique()) {
+    return any.numbers();
+  }
+  // Of several, only one that suits both witnesses best will do.
+  const LineUp chosen = line_up({.order = std::ssize(seen) + 1, .name = 1});
+  return chosen.is_unique() && chosen.cost() == line_up({.order = 0, .name = 1}).cost()
+             ? std::optional(chosen.numbers())
+             : std::nullopt;
+}
+
+}  // namespace asof
