@@ -118,6 +118,7 @@ compare_short() {
 # time_pair BOUND FIRST SECOND: sets FIRST_TIME and SECOND_TIME. The two take turns, each with a
 # random :n of its own, below BOUND. As in take_turns, all rounds share a connection, and round 0 is
 # not counted.
+# shellcheck disable=SC2034
 time_pair() {
   local statement turn='' script=$'\\set i :i + 1\n' keyword=if round count times
   for statement in "${@:2}"; do

@@ -40,17 +40,6 @@ bool take_lock(const ArchiveServer& server, bool wait) {
   });
 }
 
-// After an error, the abort restores the user.
-void as_user(Oid role, const std::function<void()>& work) {
-  Oid user = InvalidOid;
-  int context = 0;
-  GetUserIdAndSecContext(&user, &context);
-  SetUserIdAndSecContext(role,
-                         context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-  work();
-  SetUserIdAndSecContext(user, context);
-}
-
 CommitId commit_id_in(Datum value, bool null) {
   CommitId id{};
   const bytea* bytes = null ? nullptr : call([&] { return DatumGetByteaPP(value); });

@@ -26,11 +26,11 @@ JoinState*& state_of(void* node) { return static_cast<JoinNode*>(node)->state; }
 PlanState* outer_of(CustomScanState* node) {
   return static_cast<PlanState*>(linitial(node->custom_ps));
 }
-CustomScan* plan_of(CustomScanState* node) { return castNode(CustomScan, node->ss.ps.plan); }
+CustomScan* scan_of(CustomScanState* node) { return castNode(CustomScan, node->ss.ps.plan); }
 
 void begin_join(CustomScanState* node, EState* estate, int flags) {
   call([&] {
-    auto* outer = static_cast<Plan*>(linitial(plan_of(node)->custom_plans));
+    auto* outer = static_cast<Plan*>(linitial(scan_of(node)->custom_plans));
     node->custom_ps = list_make1(ExecInitNode(outer, estate, flags));
   });
   if ((flags & EXEC_FLAG_EXPLAIN_ONLY) == 0) {
@@ -84,7 +84,7 @@ const char* name_of(JoinType type) {
 }
 
 void explain_join(CustomScanState* node, List* ancestors, ExplainState* output) {
-  CustomScan* scan = plan_of(node);
+  CustomScan* scan = scan_of(node);
   const JoinPlan plan = JoinPlan::decode(scan->custom_private);
   call([&] {
     ExplainPropertyText("Join Type", name_of(plan.type), output);

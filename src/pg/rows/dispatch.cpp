@@ -24,24 +24,25 @@ FdwRoutine* routine_of(Oid relid) {
 
 FdwRoutine* routine_of(Relation table) { return routine_of(RelationGetRelid(table)); }
 
-void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
+void dispatch_get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   rel->fdwroutine = routine_of(relid);
   rel->fdwroutine->GetForeignRelSize(root, rel, relid);
 }
 
-bool is_parallel_safe(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* entry) {
+bool dispatch_is_parallel_safe(PlannerInfo* root, RelOptInfo* rel, RangeTblEntry* entry) {
   const auto own = routine_of(entry->relid)->IsForeignScanParallelSafe;
   return own != nullptr && own(root, rel, entry);
 }
 
-void begin_scan(ForeignScanState* node, int flags) {
+void dispatch_begin_scan(ForeignScanState* node, int flags) {
   // Only history tables have plans that scan no single relation.
   Relation table = node->ss.ss_currentRelation;
   node->fdwroutine = table != nullptr ? routine_of(table) : &history_routine;
   node->fdwroutine->BeginForeignScan(node, flags);
 }
 
-void add_update_targets(PlannerInfo* root, Index index, RangeTblEntry* entry, Relation table) {
+void dispatch_add_update_targets(PlannerInfo* root, Index index, RangeTblEntry* entry,
+                                 Relation table) {
   if (const auto own = routine_of(table)->AddForeignUpdateTargets) {
     own(root, index, entry, table);
   }
@@ -66,18 +67,18 @@ int allowed_commands(Relation table) {
          (own.ExecForeignDelete != nullptr ? 1 << CMD_DELETE : 0);
 }
 
-void begin_modify(ModifyTableState* state, ResultRelInfo* result, List* fdw_private, int subplan,
-                  int flags) {
+void dispatch_begin_modify(ModifyTableState* state, ResultRelInfo* result, List* fdw_private,
+                           int subplan, int flags) {
   result->ri_FdwRoutine = routine_of(result->ri_RelationDesc);
   result->ri_FdwRoutine->BeginForeignModify(state, result, fdw_private, subplan, flags);
 }
 
-void begin_insert(ModifyTableState* state, ResultRelInfo* result) {
+void dispatch_begin_insert(ModifyTableState* state, ResultRelInfo* result) {
   result->ri_FdwRoutine = routine_of(result->ri_RelationDesc);
   result->ri_FdwRoutine->BeginForeignInsert(state, result);
 }
 
-RowMarkType row_mark_type(RangeTblEntry* entry, LockClauseStrength strength) {
+RowMarkType dispatch_row_mark_type(RangeTblEntry* entry, LockClauseStrength strength) {
   const auto own = routine_of(entry->relid)->GetForeignRowMarkType;
   return own != nullptr ? own(entry, strength) : ROW_MARK_COPY;
 }
@@ -86,7 +87,7 @@ void refetch_row(EState* estate, ExecRowMark* mark, Datum id, TupleTableSlot* sl
   routine_of(mark->relation)->RefetchForeignRow(estate, mark, id, slot, updated);
 }
 
-bool analyze(Relation table, AcquireSampleRowsFunc* acquire, BlockNumber* pages) {
+bool dispatch_analyze(Relation table, AcquireSampleRowsFunc* acquire, BlockNumber* pages) {
   return routine_of(table)->AnalyzeForeignTable(table, acquire, pages);
 }
 
@@ -106,18 +107,18 @@ void add_row_tables(FdwRoutine& routine) {
   set_row_scan_callbacks(row_routine);
   set_row_modify_callbacks(row_routine);
 
-  routine.GetForeignRelSize = get_rel_size;
-  routine.IsForeignScanParallelSafe = is_parallel_safe;
-  routine.BeginForeignScan = begin_scan;
-  routine.AddForeignUpdateTargets = add_update_targets;
+  routine.GetForeignRelSize = dispatch_get_rel_size;
+  routine.IsForeignScanParallelSafe = dispatch_is_parallel_safe;
+  routine.BeginForeignScan = dispatch_begin_scan;
+  routine.AddForeignUpdateTargets = dispatch_add_update_targets;
   routine.PlanForeignModify = plan_modify;
   routine.PlanDirectModify = plan_direct_modify;
   routine.IsForeignRelUpdatable = allowed_commands;
-  routine.BeginForeignModify = begin_modify;
-  routine.BeginForeignInsert = begin_insert;
-  routine.GetForeignRowMarkType = row_mark_type;
+  routine.BeginForeignModify = dispatch_begin_modify;
+  routine.BeginForeignInsert = dispatch_begin_insert;
+  routine.GetForeignRowMarkType = dispatch_row_mark_type;
   routine.RefetchForeignRow = refetch_row;
-  routine.AnalyzeForeignTable = analyze;
+  routine.AnalyzeForeignTable = dispatch_analyze;
   routine.ExecForeignTruncate = truncate_tables;
   // PostgreSQL only tests that these two are set, before it asks allowed_commands().
   routine.ExecForeignUpdate = row_routine.ExecForeignUpdate;

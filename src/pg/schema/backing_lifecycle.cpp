@@ -111,16 +111,8 @@ void give_heap_to(Oid heap, Oid owner) {
 // Runs `create`, which calls PostgreSQL unguarded, and gives what it made to the table's owner.
 template <class Create>
 void create_storage(Oid relid, const std::string& storage, Create create) {
-  call([&] {
-    // Users may not create in the storage schema. After an error, the abort restores the user.
-    Oid user = InvalidOid;
-    int context = 0;
-    GetUserIdAndSecContext(&user, &context);
-    SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
-                           context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-    create();
-    SetUserIdAndSecContext(user, context);
-  });
+  // Users may not create in the storage schema.
+  as_user(BOOTSTRAP_SUPERUSERID, [&] { call(create); });
   const std::vector<Oid> created = existing_relations(relid, storage);
   for (const Oid relation : created) {
     call([&] { reset_privileges(relation, BOOTSTRAP_SUPERUSERID); });

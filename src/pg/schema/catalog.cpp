@@ -130,6 +130,16 @@ std::vector<ObjectAddress> dependents_of(Oid catalog, Oid object) {
   return dependents;
 }
 
+void as_user(Oid role, const std::function<void()>& work) {
+  Oid user = InvalidOid;
+  int context = 0;
+  GetUserIdAndSecContext(&user, &context);
+  SetUserIdAndSecContext(role,
+                         context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+  work();
+  SetUserIdAndSecContext(user, context);
+}
+
 void update_catalog_field(Oid catalog, HeapTuple row, int field, NullableDatum value) {
   if (!HeapTupleIsValid(row)) {
     elog(ERROR, "cache lookup failed in catalog %u", catalog);

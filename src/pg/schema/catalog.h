@@ -27,6 +27,9 @@ std::vector<Oid> all_tables_of_wrapper();
 // The objects that pg_depend lists as depending on this one, or on a column of it.
 std::vector<ObjectAddress> dependents_of(Oid catalog, Oid object);
 
+// Runs `work` as another role, in a restricted operation. After an error, the abort switches back.
+void as_user(Oid role, const std::function<void()>& work);
+
 // Changes one field of a catalog row, visibly to what follows. Calls PostgreSQL unguarded.
 void update_catalog_field(Oid catalog, HeapTuple row, int field, NullableDatum value);
 

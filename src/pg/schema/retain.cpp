@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/base/bytes.h"
 #include "pg/schema/options.h"
 
 extern "C" {
@@ -16,10 +17,11 @@ namespace {
 // Months and years count as their longest, so that no less is kept than was asked for.
 // 0 unless the interval is positive in every part.
 int64_t length_of(const std::string& text, int64_t unit) {
-  const ::Interval interval = *call([&] {
-    return DatumGetIntervalP(DirectFunctionCall3(interval_in, CStringGetDatum(text.c_str()),
-                                                 ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
+  const Datum parsed = call([&] {
+    return DirectFunctionCall3(interval_in, CStringGetDatum(text.c_str()),
+                               ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
   });
+  const auto interval = load<::Interval>(DatumGetPointer(parsed));
   if (interval.month < 0 || interval.day < 0 || interval.time < 0) {
     return 0;
   }
