@@ -7,9 +7,9 @@ prepare_changes() {
   load_rival
   progress "streaming a history table to change"
   create_ours changed
-  sql "CALL stream_ours('changed', :'columns'); CALL settle(); ANALYZE changed.history;
-       DELETE FROM rival_load.history WHERE NOT ($ORIGINAL_ROWS);
-       VACUUM (ANALYZE) rival_load.history" -v columns="$COLUMN_LIST"
+  stream_into changed 'SELECT newest FROM facts'
+  sql "ANALYZE changed.history; DELETE FROM rival_load.history WHERE NOT ($ORIGINAL_ROWS);
+       VACUUM (ANALYZE) rival_load.history"
   # The rival is about to lose what the other measurements need, so --reuse must load it again.
   sql "DELETE FROM remembered WHERE name = 'rival_bytes'"
   IFS='|' read -r CORRECTED CORRECTION SCATTER < <(sql 'SELECT corrected, correction, scatter FROM shape')

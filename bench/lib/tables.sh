@@ -36,13 +36,20 @@ create_ours() {
        FROM shape \\gexec"
 }
 
+# stream_into SCHEMA QUERY: the query gives the last checkpoint.
+stream_into() {
+  sql "SELECT ($2) AS last \\gset
+       CALL stream_ours('$1', :'columns', :'last'::$CHECKPOINT_TYPE); CALL settle()" \
+    -v columns="$COLUMN_LIST"
+}
+
 build_ours() {
   progress "streaming the rows into the history table"
   remember in_step 0
   sql "DROP SCHEMA IF EXISTS ours, ours_load, changed CASCADE;
        DROP EXTENSION IF EXISTS asof_fdw CASCADE; CREATE EXTENSION asof_fdw"
   create_ours ours
-  watch_memory sql "CALL stream_ours('ours', :'columns'); CALL settle()" -v columns="$COLUMN_LIST"
+  watch_memory stream_into ours "SELECT max(checkpoint) FROM rival.history"
   sql 'ANALYZE ours.history'
   check_tables streaming rival.history ours.history
   remember stream_memory "$PEAK_MEMORY"

@@ -25,16 +25,16 @@ BEGIN
   END LOOP;
 END $$;
 
--- Copies the rival's rows, in their order, about 1,000 to a transaction.
-CREATE PROCEDURE stream_ours(schema name, columns text) LANGUAGE plpgsql AS $$
+-- Copies the rival's rows up to a checkpoint, in their order, about 1,000 to a transaction.
+CREATE PROCEDURE stream_ours(schema name, columns text, last anyelement) LANGUAGE plpgsql AS $$
 DECLARE
   pages integer := pg_relation_size('rival.history') / current_setting('block_size')::integer;
   step integer := ceil(1000.0 * pages / (SELECT row_count FROM facts));
 BEGIN
   FOR page IN 0 .. pages - 1 BY step LOOP
     EXECUTE format('INSERT INTO %I.history (%s) SELECT %2$s FROM rival.history
-                    WHERE ctid >= $1 AND ctid < $2', schema, columns)
-      USING format('(%s,0)', page)::tid, format('(%s,0)', page + step)::tid;
+                    WHERE ctid >= $1 AND ctid < $2 AND checkpoint <= $3', schema, columns)
+      USING format('(%s,0)', page)::tid, format('(%s,0)', page + step)::tid, last;
     COMMIT;
   END LOOP;
 END $$;
