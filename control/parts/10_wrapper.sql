@@ -11,3 +11,6 @@ CREATE FUNCTION asof.fdw_validator(options text[], catalog oid) RETURNS void
 CREATE FOREIGN DATA WRAPPER asof_fdw HANDLER asof.fdw_handler VALIDATOR asof.fdw_validator;
 CREATE SERVER asof FOREIGN DATA WRAPPER asof_fdw;
 GRANT USAGE ON FOREIGN SERVER asof TO PUBLIC;
+
+COMMENT ON FUNCTION asof.fdw_handler IS 'the handler of asof_fdw';
+COMMENT ON FUNCTION asof.fdw_validator IS 'checks the options of asof_fdw';

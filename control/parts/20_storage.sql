@@ -24,3 +24,6 @@ CREATE EVENT TRIGGER asof_after_ddl ON ddl_command_end
 -- Under session_replication_role = replica too.
 ALTER EVENT TRIGGER asof_before_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER asof_after_ddl ENABLE ALWAYS;
+
+COMMENT ON FUNCTION asof.before_ddl IS 'refuses what would give stored rows another meaning';
+COMMENT ON FUNCTION asof.after_ddl IS 'keeps a table''s storage in step with its definition';

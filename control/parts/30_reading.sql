@@ -30,3 +30,31 @@ CREATE FUNCTION asof.floor_many(history anyelement, keys "any", checkpoint text)
   RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
 CREATE FUNCTION asof.floor_many(history anyelement, keys text, checkpoint text)
   RETURNS SETOF anyelement LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'asof_floor_many';
+
+COMMENT ON FUNCTION asof.at_support IS 'plans asof.at as the operator @>';
+COMMENT ON FUNCTION asof.at(int4range, integer)
+  IS 'whether a row is in force at the checkpoint';
+COMMENT ON FUNCTION asof.at(int8range, bigint)
+  IS 'whether a row is in force at the checkpoint';
+COMMENT ON FUNCTION asof.at(daterange, date)
+  IS 'whether a row is in force at the checkpoint';
+COMMENT ON FUNCTION asof.at(tsrange, timestamp)
+  IS 'whether a row is in force at the checkpoint';
+COMMENT ON FUNCTION asof.at(tstzrange, timestamptz)
+  IS 'whether a row is in force at the checkpoint';
+COMMENT ON FUNCTION asof.floor(anyelement, "any", "any")
+  IS 'the key''s last row at or before the checkpoint, tombstones included';
+COMMENT ON FUNCTION asof.floor(anyelement, "any", text)
+  IS 'the key''s last row at or before the checkpoint, tombstones included';
+COMMENT ON FUNCTION asof.floor(anyelement, text, "any")
+  IS 'the key''s last row at or before the checkpoint, tombstones included';
+COMMENT ON FUNCTION asof.floor(anyelement, text, text)
+  IS 'the key''s last row at or before the checkpoint, tombstones included';
+COMMENT ON FUNCTION asof.floor_many(anyelement, "any", "any")
+  IS 'asof.floor for an array of keys, in their order';
+COMMENT ON FUNCTION asof.floor_many(anyelement, "any", text)
+  IS 'asof.floor for an array of keys, in their order';
+COMMENT ON FUNCTION asof.floor_many(anyelement, text, "any")
+  IS 'asof.floor for an array of keys, in their order';
+COMMENT ON FUNCTION asof.floor_many(anyelement, text, text)
+  IS 'asof.floor for an array of keys, in their order';

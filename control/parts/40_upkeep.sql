@@ -59,3 +59,22 @@ CREATE VIEW asof.overlays AS
   SELECT t.relation, o.* FROM asof.readable_tables t, asof.table_overlays(t.relation) o;
 
 GRANT SELECT ON asof.tables, asof.segments, asof.overlays TO PUBLIC;
+
+COMMENT ON FUNCTION asof.prune(regclass, "any")
+  IS 'removes the rows that no answer at or above the horizon needs';
+COMMENT ON FUNCTION asof.prune(regclass, text)
+  IS 'removes the rows that no answer at or above the horizon needs';
+COMMENT ON FUNCTION asof.rewind(regclass, "any")
+  IS 'removes every row after the checkpoint';
+COMMENT ON FUNCTION asof.rewind(regclass, text)
+  IS 'removes every row after the checkpoint';
+COMMENT ON FUNCTION asof.compact IS 'finishes all merging, so that no segment holds an erased row';
+COMMENT ON FUNCTION asof.verify IS 'a row for each fault in a history table''s stored data';
+COMMENT ON FUNCTION asof.table_summary IS 'one table''s row of asof.tables, without row_count';
+COMMENT ON FUNCTION asof.row_count IS 'the exact count of a history table''s rows';
+COMMENT ON FUNCTION asof.table_segments IS 'one table''s rows of asof.segments';
+COMMENT ON FUNCTION asof.table_overlays IS 'one table''s rows of asof.overlays';
+COMMENT ON VIEW asof.readable_tables IS 'the history tables that the user may read';
+COMMENT ON VIEW asof.tables IS 'the rows, checkpoints, horizon and size of each history table';
+COMMENT ON VIEW asof.segments IS 'the sorted runs of rows that history tables are stored in';
+COMMENT ON VIEW asof.overlays IS 'the updates and deletions that no merge has folded in yet';

@@ -17,3 +17,12 @@ CREATE FUNCTION asof.verify_overlays(overlays asof.overlay[]) RETURNS void
 CREATE FUNCTION asof.tombstone_overlay_fields(overlays asof.overlay[], fields integer[])
   RETURNS asof.overlay[]
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'asof_tombstone_overlay_fields';
+
+COMMENT ON TYPE asof.overlay IS 'which cells an overlay gives new values to';
+COMMENT ON FUNCTION asof.bitmap IS 'the offsets as a portable Roaring bitmap';
+COMMENT ON FUNCTION asof.bitmap_values IS 'a bitmap''s offsets, sorted';
+COMMENT ON FUNCTION asof.overlay_rank IS 'the count of covered offsets below a covered one';
+COMMENT ON FUNCTION asof.overlay_resolve IS 'for each offset, the overlay that holds its cell, and where';
+COMMENT ON FUNCTION asof.sort_overlays IS 'the overlays, newest last';
+COMMENT ON FUNCTION asof.verify_overlays IS 'an error unless the overlays are newest last';
+COMMENT ON FUNCTION asof.tombstone_overlay_fields IS 'the overlays without the fields'' values';
