@@ -19,6 +19,12 @@ SELECT k, v FROM asof.floor_many(NULL::h, '{\\x02,\\x09,\\x01,NULL,\\x02}', 15);
 SELECT k, c FROM asof.floor_many(NULL::h, ARRAY['\x01', '\x01', '\x01']::bytea[], ARRAY[20, NULL, 10]);
 SELECT k FROM asof.floor_many(NULL::h, '{}', 15);
 
+-- Only the columns that a query names are read, wherever it names them.
+SELECT count(*) FROM asof.floor_many(NULL::h, '{\\x01,\\x02}', 15);
+SELECT v, ordinality FROM asof.floor_many(NULL::h, '{\\x01,\\x02}', 15) WITH ORDINALITY WHERE upper(valid) = 20;
+SELECT f::text FROM asof.floor(NULL::h, '\x02', 15) f;
+SELECT f.v FROM asof.floor(NULL::h, '\x01', 15) f JOIN generate_series(1, 3) i ON i = f.n;
+
 -- Parameters as a driver sends them
 PREPARE one AS SELECT v FROM asof.floor(NULL::h, $1, $2);
 EXECUTE one ('\x01', '10');

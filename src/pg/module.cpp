@@ -5,6 +5,7 @@
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/estimates.h"
 #include "pg/follower/launcher.h"
+#include "pg/functions/floor_columns.h"
 #include "pg/join/join_plan.h"
 #include "pg/rows/callbacks.h"
 #include "pg/storage/transaction.h"
@@ -49,6 +50,7 @@ void _PG_init() {  // NOLINT(bugprone-reserved-identifier)
   asof::pg::watch_transactions();
   asof::pg::install_statistics_hook();
   asof::pg::install_batch_join();
+  asof::pg::install_floor_projection();
 }
 
 ASOF_SQL_FUNCTION(asof_fdw_handler) {

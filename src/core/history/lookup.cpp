@@ -15,6 +15,8 @@ Window window_for(Seek seek, Stamp bound) {
   return Window::of(bound);
 }
 
+constexpr size_t kTestedRanks = 64;
+
 }  // namespace
 
 void Lookup::find(std::span<Probe> probes, Seek seek) {
@@ -33,12 +35,50 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
     if (probe.member == nullptr) {
       probe.visited_ = 0;
       probe.window_ = window_for(seek, probe.bound);
-      view_.prefetch_filters(store_, probe.key, probe.hash_, probe.window_);
+      probe.passed_ = 0;
       active.add(&probe);
     }
   }
+  test_filters(active);
   for (active = choose_segments(active); !active.empty(); active = choose_segments(active)) {
     search(active);
+  }
+}
+
+// Segment by segment, so that each filter is found once and no test is a branch.
+void Lookup::test_filters(const Group& group) {
+  Window wanted = Window::none();
+  for (const Probe* probe : group) {
+    wanted.include(probe->window_);
+  }
+  std::array<IndexNode*, kTestedRanks> filtered;
+  tested_ = 0;
+  for (size_t rank = 0; rank < std::min(view_.size(), kTestedRanks); ++rank) {
+    const View::Member& member = view_[rank];
+    if (!wanted.overlaps(member.window) || (seek_ != Seek::kExact && view_.is_dominant(rank))) {
+      continue;
+    }
+    filtered[rank] = member.segment->sole_filtered_node(store_);
+    if (filtered[rank] == nullptr) {
+      for (const Probe* probe : group) {
+        member.segment->prefetch_filter(store_, probe->key, probe->hash_);
+      }
+      continue;
+    }
+    tested_ |= uint64_t{1} << rank;
+    if (member.has_large_filter) {
+      for (const Probe* probe : group) {
+        Segment::prefetch_filter(*filtered[rank], probe->hash_);
+      }
+    }
+  }
+  for (uint64_t rest = tested_; rest != 0; rest &= rest - 1) {
+    const int rank = std::countr_zero(rest);
+    Segment& segment = *view_[rank].segment;
+    for (Probe* probe : group) {
+      probe->passed_ |= uint64_t{segment.may_contain(store_, *filtered[rank], probe->hash_)}
+                        << rank;
+    }
   }
 }
 
@@ -49,10 +89,13 @@ Lookup::Group Lookup::choose_segments(const Group& waiting) {
   const size_t segments = view_.size();
   for (Probe* probe : waiting) {
     const Window window = probe->window_;
+    const uint64_t ruled_out = tested_ & ~probe->passed_;
     for (size_t turn = probe->visited_; turn < segments; ++turn) {
       const size_t rank = seek_ == Seek::kCeiling ? turn : segments - 1 - turn;
-      if (window.overlaps(view_[rank].window) &&
-          view_.may_contain(store_, rank, probe->key, probe->hash_, seek_ != Seek::kExact)) {
+      const uint64_t bit = rank < kTestedRanks ? uint64_t{1} << rank : 0;
+      if ((ruled_out & bit) == 0 && window.overlaps(view_[rank].window) &&
+          ((tested_ & bit) != 0 ||
+           view_.may_contain(store_, rank, probe->key, probe->hash_, seek_ != Seek::kExact))) {
         probe->visited_ = turn + 1;
         probe->rank_ = rank;
         probe->bound_here_ = std::min(probe->bound, {view_[rank].last_checkpoint(), kHighest});

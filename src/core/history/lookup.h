@@ -36,8 +36,9 @@ class Probe {
   KeyHash hash_;
   Window window_;  // where a better answer could be
   int64_t precedence_ = 0;
-  size_t visited_ = 0;  // segments
-  size_t rank_ = 0;     // of the segment being searched
+  size_t visited_ = 0;   // segments
+  uint64_t passed_ = 0;  // a bit for each of the filters in Lookup::tested_
+  size_t rank_ = 0;      // of the segment being searched
   Stamp bound_here_{};
   IndexNode::Search search_{};
   BlockRef place_;
@@ -70,6 +71,7 @@ class Lookup {
     size_t size_ = 0;
   };
 
+  void test_filters(const Group& group);
   Group choose_segments(const Group& waiting);
   void search(const Group& chosen);
   std::optional<uint32_t> find_row(Probe& probe);
@@ -78,6 +80,7 @@ class Lookup {
   const View& view_;
   PageStore& store_;
   Seek seek_ = Seek::kFloor;
+  uint64_t tested_ = 0;  // a bit for each rank whose filter the whole group has been tested against
 };
 
 }  // namespace asof

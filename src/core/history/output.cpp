@@ -33,6 +33,27 @@ size_t Output::emit_run(const View::Member& member, const HeldBlock& block,
     rows = rows.first(
         first_where(1, rows.size(), [&](size_t i) { return stripe(rows[i]) != stripe(rows[0]); }));
   }
+  if (filter_ == nullptr || projection_.validity || member.has_wide_values()) {
+    return emit_all_of(member, block, rows.first(std::min(rows.size(), room_)));
+  }
+  std::array<uint32_t, RowRun::kMaxRows> passed;
+  const size_t count = filter_->select(
+      RowRun({store_, filter_->columns(), overlaid_, unpacked_, keys_}, member, block, rows),
+      passed);
+  unpacked_.reset();
+  std::array<uint32_t, RowRun::kMaxRows> wanted;
+  const size_t fitting = std::min(count, room_);
+  std::transform(passed.begin(), passed.begin() + fitting, wanted.begin(),
+                 [&](uint32_t i) { return rows[i]; });
+  const size_t emitted = fitting > 0 ? emit_all_of(member, block, {wanted.data(), fitting}) : 0;
+  const size_t done = emitted < count ? passed[emitted] : rows.size();
+  filter_->note_removed(done - emitted);
+  return done;
+}
+
+// Stops early only if the batch fills.
+size_t Output::emit_all_of(const View::Member& member, const HeldBlock& block,
+                           std::span<const uint32_t> rows) {
   const RowRun run({store_, projection_.columns, overlaid_, unpacked_, keys_}, member, block, rows);
   if (!projection_.validity && !member.has_wide_values() && sink_.add_run(run)) {
     unpacked_.reset();

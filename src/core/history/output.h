@@ -26,12 +26,25 @@ class RowSink {
   ~RowSink() = default;
 };
 
+// Rules rows out before they are built. Not every row is shown to it.
+class RunFilter {
+ public:
+  virtual std::span<const uint32_t> columns() const = 0;  // of the layout
+  // Lists the places in the run of the rows that may be wanted, and returns their count.
+  virtual size_t select(const RowRun& run, std::span<uint32_t> passed) = 0;
+  virtual void note_removed(size_t rows) = 0;
+
+ protected:
+  ~RunFilter() = default;
+};
+
 // Where the ways of reading put their rows: it projects them and keeps batches bounded.
 class Output {
  public:
   Output(const View& view, PageStore& store, Projection projection, RowSink& sink);
 
   const Projection& projection() const { return projection_; }
+  void set_filter(RunFilter* filter) { filter_ = filter; }
 
   void begin_batch(size_t max_rows) {
     room_ = max_rows_ = max_rows;
@@ -71,8 +84,8 @@ class Output {
          [&] { return Sequel::unknown(stamp); });
   }
 
-  // Emits leading rows, at least one, and returns how many. They rise, or fall within one key, and
-  // there is room for them all unless they are wide.
+  // Emits or rules out leading rows, at least one, and returns how many. They rise, or fall within
+  // one key.
   size_t emit_run(const View::Member& member, const HeldBlock& block,
                   std::span<const uint32_t> rows);
 
@@ -82,6 +95,8 @@ class Output {
  private:
   static constexpr size_t kMaxBatchBytes = size_t{1} << 20;
 
+  size_t emit_all_of(const View::Member& member, const HeldBlock& block,
+                     std::span<const uint32_t> rows);
   // Null unless the row has new values.
   const Stripe* overlaying(OverlayStack& overlays, int64_t row) {
     const Stripe* stripe = overlays.stripe(store_, stripe_of(row));
@@ -93,6 +108,7 @@ class Output {
   PageStore& store_;
   const Projection projection_;
   RowSink& sink_;
+  RunFilter* filter_ = nullptr;
   ValidityResolver validity_;
   std::vector<Cell> cells_;
   Arena unpacked_;

@@ -45,7 +45,8 @@ class Pruner final : public RowSink {
   void meet(Bytes key) {
     if (key != key_) {
       end_key();
-      key_ = key;
+      key_.resize(key.size());
+      copy_short(key_.data(), key);
     } else if (last_ != kNone) {
       erase(last_);
     }

@@ -164,8 +164,7 @@ void RangeScan::emit_from_first_source() {
   cursor.resume();
   std::array<uint32_t, RowRun::kMaxRows> room;
   while (output_.room() > 0) {
-    const std::span<const uint32_t> rows =
-        cursor.rows_ahead(std::span(room).first(std::min(room.size(), output_.room())));
+    const std::span<const uint32_t> rows = cursor.rows_ahead(room);
     if (!cursor.next_after(rows[output_.emit_run(member, cursor.block(), rows) - 1])) {
       queue_.pop_back();
       return;

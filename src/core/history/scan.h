@@ -13,6 +13,8 @@ class Scan {
   Scan(const View& view, PageStore& store, Projection projection, RowSink& sink)
       : view_(view), store_(store), output_(view, store, std::move(projection), sink) {}
 
+  void set_filter(RunFilter* filter) { output_.set_filter(filter); }
+
   // The ranges are all exact or all not, do not overlap, and last as long as the scan.
   // They are read in the order given.
   void start(std::span<const KeyRange> ranges, const Selection& selection);

@@ -75,10 +75,6 @@ const View::Member* View::find(uint64_t nonce) const {
   return found != members_.end() ? &*found : nullptr;
 }
 
-const View::Member& View::member_of_row(int64_t number) const {
-  return *std::prev(std::ranges::upper_bound(members_, number, {}, &Member::first_number));
-}
-
 std::vector<MergeCandidate> View::merge_candidates() const {
   std::vector<MergeCandidate> candidates;
   candidates.reserve(size());

@@ -65,7 +65,11 @@ class View {
 
   // Null if the view lacks the segment with this nonce.
   const Member* find(uint64_t nonce) const;
-  const Member& member_of_row(int64_t number) const;
+  const Member& member_of_row(int64_t number) const {
+    return members_[first_where(1, size(),
+                                [&](size_t rank) { return members_[rank].first_number > number; }) -
+                    1];
+  }
 
   const Window& window() const { return window_; }
   bool has_restored() const { return has_restored_; }
@@ -74,8 +78,9 @@ class View {
   // then likely in a segment that has most of the keys, whose large filter is not worth loading.
   bool may_contain(PageStore& store, size_t rank, Bytes key, const KeyHash& hash,
                    bool expected) const {
-    return (expected && rank == dominant_) || members_[rank].segment->may_contain(store, key, hash);
+    return (expected && is_dominant(rank)) || members_[rank].segment->may_contain(store, key, hash);
   }
+  bool is_dominant(size_t rank) const { return rank == dominant_; }
   // Prepares for may_contain() on the segments that overlap `window`.
   void prefetch_filters(PageStore& store, Bytes key, const KeyHash& hash,
                         const Window& window) const {

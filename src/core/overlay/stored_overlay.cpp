@@ -32,7 +32,7 @@ void OverlayWriter::write_row(uint32_t column, Cell cell) {
   writer_.add({key_, {stripe_, rows_++}, 0, cells});
 }
 
-void OverlayWriter::add(const ColumnSpec& field, int64_t row, Cell value) {
+void OverlayWriter::add_slowly(const ColumnSpec& field, int64_t row, Cell value) {
   if (stripe_of(row) != stripe_ || field.id != field_.id) {
     close_field();
     if (stripe_of(row) != stripe_) {

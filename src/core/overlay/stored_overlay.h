@@ -42,10 +42,17 @@ class OverlayWriter {
   OverlayWriter(uint64_t target, PageStore& store);
 
   // Cells come in the order of (stripe, field's id, row), and there is at least one.
-  void add(const ColumnSpec& field, int64_t row, Cell value = {});
+  void add(const ColumnSpec& field, int64_t row, Cell value = {}) {
+    if (field.id == kDeletionField.id && field_.id == field.id && stripe_of(row) == stripe_) {
+      offsets_.push_back(offset_of(row));
+    } else {
+      add_slowly(field, row, value);
+    }
+  }
   Descriptor finish();
 
  private:
+  void add_slowly(const ColumnSpec& field, int64_t row, Cell value);
   void write_row(uint32_t column, Cell cell);
   void close_field();
 

@@ -51,7 +51,7 @@ class Cursor {
   Bytes key() const { return {key_.data(), key_size_}; }
   uint64_t head() const { return head_; }
   Stamp stamp() const { return block_->stamp(row_); }
-  uint8_t flags() const {
+  [[gnu::always_inline]] uint8_t flags() const {
     const uint8_t stored = block_->flags(row_);
     return amendments_ != nullptr ? amendments_->flags(store_, number(), stored) : stored;
   }
@@ -113,7 +113,7 @@ class Cursor {
   uint64_t head_ = 0;
 };
 
-inline void Cursor::load_key(uint32_t key) {
+[[gnu::always_inline]] inline void Cursor::load_key(uint32_t key) {
   const size_t keys_passed = step_ > 0 ? key + 1 : block_->keys() - key;
   ahead_.advance(keys_passed * ahead_.bytes_per_key);
   key_number_ = key;
@@ -137,7 +137,7 @@ inline bool Cursor::step_to_next_key() {
   return true;
 }
 
-inline Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
+[[gnu::always_inline]] inline Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
   const Stamp bound{checkpoint, kHighest};
   const bool spans_blocks = block_->goes_on(key_number_) || block_->began_earlier(key_number_);
   if (spans_blocks) [[unlikely]] {

@@ -70,12 +70,24 @@ class Segment {
 
   // False if the segment has no row of the key, and seldom true otherwise.
   bool may_contain(PageStore& store, Bytes key, const KeyHash& hash) {
-    IndexNode& node = filtered_node_for(store, key);
-    return node.filter_.may_contain(
-        hash, [&](size_t page) { return read_filter_page(store, node, page); });
+    return may_contain(store, filtered_node_for(store, key), hash);
   }
   void prefetch_filter(PageStore& store, Bytes key, const KeyHash& hash) {
     filtered_node_for(store, key).filter_.prefetch(hash);
+  }
+
+  // The same two for many keys, given the node with the segment's only filter. It is null for a
+  // segment so large that it has several.
+  IndexNode* sole_filtered_node(PageStore& store) {
+    IndexNode& node = root(store);
+    return node.level() <= 1 ? &node : nullptr;
+  }
+  bool may_contain(PageStore& store, IndexNode& filtered, const KeyHash& hash) {
+    return filtered.filter_.may_contain(
+        hash, [&](size_t page) { return read_filter_page(store, filtered, page); });
+  }
+  static void prefetch_filter(const IndexNode& filtered, const KeyHash& hash) {
+    filtered.filter_.prefetch(hash);
   }
 
   // The zone, and the block, with the key's last row at or before `stamp`, or else its first row.
@@ -107,8 +119,8 @@ class Segment {
   uint32_t id_of(uint32_t column) const { return columns_[column].id; }
   bool has_dropped_columns() const { return has_dropped_columns_; }
   // The cell borrows from the block or from `arena`.
-  Cell cell(PageStore& store, const Block& block, uint32_t column, uint32_t row,
-            Arena& arena) const {
+  [[gnu::always_inline]] Cell cell(PageStore& store, const Block& block, uint32_t column,
+                                   uint32_t row, Arena& arena) const {
     const StoredColumn& place = columns_[column];
     if (place.index == kAbsent) {
       return place.fill;

@@ -57,6 +57,9 @@ HistoryScan::HistoryScan(ForeignScanState* node)
   selection_.by_version = plan_.ordering.by_version;
   selection_.backward = plan_.ordering.rows_backward;
   selection_.any_order = plan_.ordering.any;
+  if (!plan_.tested_early.empty()) {
+    scan_.set_filter(&early_filter_.emplace(node, reader_.definition(), plan_.tested_early));
+  }
   if (node->ss.ps.state->es_instrument != 0) {
     reader_.store().tally.emplace();
   }

@@ -2,6 +2,7 @@
 
 #include "core/history/scan.h"
 #include "pg/fdw/change_target.h"
+#include "pg/fdw/early_filter.h"
 #include "pg/fdw/horizon_checks.h"
 #include "pg/fdw/key_ranges.h"
 #include "pg/fdw/scan_plan.h"
@@ -24,12 +25,16 @@ class HistoryScan {
     if (returned_ == batch_.size() && !enter([this] { return read_batch(); })) {
       return ExecClearTuple(slot_);
     }
-    ExecClearTuple(slot_);
+    // Unless someone has cleared the last tuple or made a copy in the slot, it is simply
+    // overwritten.
+    if (TTS_EMPTY(slot_) || TTS_SHOULDFREE(slot_)) {
+      ExecStoreVirtualTuple(ExecClearTuple(slot_));
+    }
     if (plan_.is_change_target) {
       set_row_number(slot_->tts_tid, batch_.number(returned_));
     }
     batch_.copy_row(returned_++, slot_->tts_values, slot_->tts_isnull);
-    return ExecStoreVirtualTuple(slot_);
+    return slot_;
   }
   void rewind() {
     started_ = false;
@@ -52,6 +57,7 @@ class HistoryScan {
   RowBatch batch_;
   KeyRanges ranges_;
   Selection selection_;
+  std::optional<EarlyFilter> early_filter_;
   Scan scan_;
 
   bool started_ = false;

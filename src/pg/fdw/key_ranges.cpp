@@ -115,6 +115,7 @@ KeyRange KeyRanges::current_range() {
 
 std::span<const KeyRange> KeyRanges::next_chunk() {
   chunk_.clear();
+  chunk_.reserve(std::min(values_.size(), kMaxChunkRanges));
   if (!done_ && chunk_bytes_.used() > 0) {
     chunk_bytes_.reset();
   }

@@ -10,6 +10,7 @@
 extern "C" {
 #include "access/table.h"
 #include "access/xact.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -88,8 +89,9 @@ void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
   const Planning& planning = planning_of(rel);
   OrderingMatch match =
       match_ordering(planning.table->definition, rel, planning.pushdown, pathkeys);
-  match.ordering.any = match.pathkeys == 0 && root->tuple_fraction <= 0 &&
-                       planning.estimate.rows >= kFewestUnorderedRows;
+  const double rows = is_change_target(root, rel) ? rel->tuples : planning.estimate.rows;
+  match.ordering.any =
+      match.pathkeys == 0 && root->tuple_fraction <= 0 && rows >= kFewestUnorderedRows;
   List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
   add_scan_path(root, rel, planning.estimate, given, rel->lateral_relids, match.ordering);
 }
@@ -215,6 +217,20 @@ bool is_valid_used_above(PlannerInfo* root, RelOptInfo* rel, const Pushdown& pus
   return has_column(used, valid);
 }
 
+// Whether to test the filter inside the scan: it must rule out most rows, be harmless to run twice
+// and ahead of time, and name only stored columns.
+bool suits_early_filter(PlannerInfo* root, RelOptInfo* rel, const Definition& definition,
+                        List* filter, const Bitmapset* columns) {
+  constexpr Selectivity kMostRowsPassed = 0.25;
+  auto* all = reinterpret_cast<Node*>(filter);
+  return bms_next_member(columns, -1) > column_bit(InvalidAttrNumber) &&
+         !has_column(columns, definition.valid_column) && call([&] {
+           return !contain_volatile_functions(all) && !contain_subplans(all) &&
+                  clauselist_selectivity(root, filter, static_cast<int>(rel->relid), JOIN_INNER,
+                                         nullptr) <= kMostRowsPassed;
+         });
+}
+
 ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, ForeignPath* path,
                       List* targets, List* clauses, Plan* outer_plan) {
   const Planning& planning = planning_of(rel);
@@ -244,7 +260,13 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
                 first_batch_size(root),
                 is_change_target(root, rel)};
   const Bitmapset* filtered = add_columns_of(filter, rel->relid, nullptr);
+  // Such a scan runs to its end, so every row would be tested anyway.
+  const bool tests_early = plan.ordering.any && !pushdown.as_of &&
+                           suits_early_filter(root, rel, definition, filter, filtered);
   for (AttrNumber column = 1; column <= rel->max_attr; ++column) {
+    if (tests_early && has_column(filtered, column)) {
+      plan.tested_early.push_back(column);
+    }
     if (has_column(filtered, column) ||
         (has_column(planning.output_columns, column) &&
          (column != definition.valid_column || is_valid_used_above(root, rel, pushdown, column)))) {

@@ -13,6 +13,10 @@ List* ScanPlan::encode() const {
         list = lappend_int(list, field);
       }
     }
+    list = lappend_int(list, static_cast<int>(tested_early.size()));
+    for (const AttrNumber column : tested_early) {
+      list = lappend_int(list, column);
+    }
     for (const AttrNumber column : columns) {
       list = lappend_int(list, column);
     }
@@ -31,6 +35,10 @@ ScanPlan ScanPlan::decode(const List* encoded) {
   for (Condition& condition : plan.conditions) {
     condition = {static_cast<Condition::Column>(next()), next(),
                  static_cast<Condition::Operator>(next()), static_cast<Oid>(next()), next() != 0};
+  }
+  plan.tested_early.resize(next());
+  for (AttrNumber& column : plan.tested_early) {
+    column = static_cast<AttrNumber>(next());
   }
   plan.columns.resize(list_length(encoded) - place);
   for (AttrNumber& column : plan.columns) {

@@ -12,6 +12,8 @@ struct ScanPlan {
   std::vector<AttrNumber> columns;  // sorted
   int first_batch = 0;              // rows
   bool is_change_target = false;
+  std::vector<AttrNumber>
+      tested_early{};  // the filter's columns, sorted; none without an EarlyFilter
 
   // As fdw_private: one list of integers, which PostgreSQL can copy and print.
   List* encode() const;

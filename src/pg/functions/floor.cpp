@@ -2,6 +2,7 @@
 #include "core/history/floors.h"
 #include "pg/functions/access.h"
 #include "pg/functions/arguments.h"
+#include "pg/functions/floor_columns.h"
 #include "pg/functions/result_rows.h"
 #include "pg/storage/horizon.h"
 #include "pg/storage/row_batch.h"
@@ -35,6 +36,11 @@ bool is_array(Oid type) {
   return call([&] { return OidIsValid(get_base_element_type(type)); });
 }
 
+RowBatch batch_for(const Definition& definition, FunctionCallInfo fcinfo) {
+  const std::optional<std::span<const AttrNumber>> columns = wanted_floor_columns(fcinfo);
+  return columns ? RowBatch(definition, *columns) : RowBatch(definition);
+}
+
 // Answers requests in batches, as the function's result.
 class FloorCall {
  public:
@@ -45,7 +51,7 @@ class FloorCall {
         keys_(relation_, reader_.definition()),
         checkpoints_(relation_, reader_.definition()),
         result_(fcinfo),
-        batch_(reader_.definition()),
+        batch_(batch_for(reader_.definition(), fcinfo)),
         output_(reader_.view(), reader_.store(), batch_.projection(), batch_),
         floors_(reader_.view(), reader_.store(), output_),
         slot_(call([&] { return MakeSingleTupleTableSlot(result_.columns(), &TTSOpsVirtual); })) {

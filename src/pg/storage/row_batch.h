@@ -47,7 +47,7 @@ class RowBatch final : public RowSink {
 
   NullableDatum* append(size_t rows) {
     if (fields_.size() < (size_ + rows) * width_) [[unlikely]] {
-      fields_.resize((4 * size_ + rows) * width_);
+      fields_.resize((8 * size_ + rows) * width_);
     }
     return &fields_[std::exchange(size_, size_ + rows) * width_];
   }
