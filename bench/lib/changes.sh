@@ -16,19 +16,21 @@ prepare_changes() {
   CHANGING=true RIVAL_CORRECTIONS=0 OUR_CORRECTIONS=0
 }
 
-# timed_change STATEMENTS: sets CHANGE_TIME and CHANGE_WAL, in a connection that has read both tables.
-timed_change() {
-  local lines
-  mapfile -t lines < <(sql "CALL settle(); CHECKPOINT;
-       SELECT FROM changed.history LIMIT 1; SELECT FROM rival_load.history LIMIT 1;
-       SELECT pg_current_wal_insert_lsn() AS position \\gset
-       \\timing on
-       $1;
-       \\timing off
-       SELECT 'WAL: ' || pg_current_wal_insert_lsn() - :'position'" |
-    perl -ne '$t += $1 if /^Time: ([\d.]+) ms/; printf "%.0f\n%d\n", 1000 * $t, $1 if /^WAL: (\d+)/')
-  [ ${#lines[@]} -eq 2 ] || die "$DATA: failed in: $1"
-  CHANGE_TIME=${lines[0]} CHANGE_WAL=${lines[1]}
+# timed_changes STATEMENTS…: sets CHANGE_TIMES and CHANGE_WAL, with an element for each argument.
+# They share a connection, and each starts from a checkpoint.
+timed_changes() {
+  local statements script='SELECT FROM changed.history LIMIT 1; SELECT FROM rival_load.history LIMIT 1;'
+  for statements; do
+    script+="CALL settle(); CHECKPOINT; SELECT pg_current_wal_insert_lsn() AS position \\gset
+             \\timing on
+             $statements;
+             \\timing off
+             SELECT 'WAL: ' || pg_current_wal_insert_lsn() - :'position';"
+  done
+  sql "$script" >"$WORK/changes"
+  mapfile -t CHANGE_WAL < <(sed -n 's/^WAL: //p' "$WORK/changes")
+  mapfile -t CHANGE_TIMES < <(perl -ne '$sum += 1000 * $1 if /^Time: ([\d.]+) ms/;
+                                        if (/^WAL/) { printf "%.0f\n", $sum; $sum = 0 }' "$WORK/changes")
 }
 
 # correction SCHEMA N: the Nth UPDATE of one column, in a scattered hundredth of the rows.

@@ -12,10 +12,10 @@ bench_rewind() {
                       FROM (SELECT DISTINCT checkpoint FROM rival_load.history
                             ORDER BY checkpoint DESC LIMIT 502) newest) numbered
                 WHERE n = (total + 1) / 2")
-    timed_change "DELETE FROM rival_load.history WHERE checkpoint > $last"
-    rival_times+=("$CHANGE_TIME")
-    timed_change "SELECT asof.rewind('changed.history', $last)"
-    our_times+=("$CHANGE_TIME")
+    timed_changes "DELETE FROM rival_load.history WHERE checkpoint > $last"
+    rival_times+=("${CHANGE_TIMES[0]}")
+    timed_changes "SELECT asof.rewind('changed.history', $last)"
+    our_times+=("${CHANGE_TIMES[0]}")
   done
   check_changes rewind
   record rewind '250 checkpoints' us '2 5' "$(median "${rival_times[@]}")" \

@@ -3,12 +3,14 @@
 
 bench_update() {
   prepare_changes
-  local round rival_times=() our_times=() rival_wal=() our_wal=()
+  local round statements=() rival_times=() our_times=() rival_wal=() our_wal=()
   for ((round = 0; round < LONG_ROUNDS; round++)); do
-    timed_change "$(correction rival_load "$round")"
-    rival_times+=("$CHANGE_TIME") rival_wal+=("$CHANGE_WAL")
-    timed_change "$(correction changed "$round"); CALL settle()"
-    our_times+=("$CHANGE_TIME") our_wal+=("$CHANGE_WAL")
+    statements+=("$(correction rival_load "$round")" "$(correction changed "$round"); CALL settle()")
+  done
+  timed_changes "${statements[@]}"
+  for ((round = 0; round < LONG_ROUNDS; round++)); do
+    rival_times+=("${CHANGE_TIMES[2 * round]}") our_times+=("${CHANGE_TIMES[2 * round + 1]}")
+    rival_wal+=("${CHANGE_WAL[2 * round]}") our_wal+=("${CHANGE_WAL[2 * round + 1]}")
   done
   # shellcheck disable=SC2034
   RIVAL_CORRECTIONS=$round OUR_CORRECTIONS=$round

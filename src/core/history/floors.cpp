@@ -36,11 +36,10 @@ void Floors::prefetch_cells(std::span<const Probe> probes) const {
 
 size_t Floors::emit(std::span<const FloorRequest> requests, const Test& test,
                     std::vector<size_t>* found) {
-  static const size_t kExperiment = getenv("ASOF_G") ? atoi(getenv("ASOF_G")) : 16;
   size_t answered = 0;
   while (answered < requests.size() && output_.room() > 0) {
     store_.poll();
-    const size_t count = std::min({requests.size() - answered, output_.room(), kExperiment});
+    const size_t count = std::min({requests.size() - answered, output_.room(), Lookup::kGroupSize});
     probes_.resize(std::max(probes_.size(), count));
     const std::span<Probe> probes(probes_.data(), count);
     find(probes, requests.subspan(answered));

@@ -22,11 +22,14 @@ size_t EarlyFilter::select(const RowRun& run, std::span<uint32_t> passed) {
     TupleTableSlot* const slot = ExecStoreVirtualTuple(ExecClearTuple(context_->ecxt_scantuple));
     MemoryContext caller = MemoryContextSwitchTo(context_->ecxt_per_tuple_memory);
     size_t count = 0;
-    for (uint32_t i = 0; i < tested_.size(); ++i) {
-      tested_.copy_row(i, slot->tts_values, slot->tts_isnull);
+    const RowBatch& tested = tested_;
+    ExprContext* const context = context_;
+    for (uint32_t i = 0, rows = tested.size(); i < rows; ++i) {
+      tested.copy_row(i, slot->tts_values, slot->tts_isnull);
       bool is_null = false;
-      passed[count] = i;
-      count += DatumGetBool(ExecEvalExpr(filter, context_, &is_null)) ? 1 : 0;
+      if (DatumGetBool(ExecEvalExpr(filter, context, &is_null))) {
+        passed[count++] = i;
+      }
     }
     MemoryContextSwitchTo(caller);
     ResetExprContext(context_);
