@@ -91,9 +91,13 @@ SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspnam
        (SELECT concat(b.xmin,
                  ARRAY(SELECT oid FROM pg_publication_rel
                        WHERE prpubid = b.oid AND prrelid = ANY (line) ORDER BY 1),
-                 ARRAY(SELECT n.oid FROM pg_publication_namespace n
-                       JOIN pg_class c ON c.relnamespace = n.pnnspid
-                       WHERE n.pnpubid = b.oid AND c.oid = ANY (line) ORDER BY 1))
+                 ARRAY(SELECT concat(n.oid, ':', d.xmin) FROM pg_publication_namespace n
+                       JOIN pg_depend d ON d.refobjid = n.pnnspid
+                       WHERE n.pnpubid = b.oid AND d.refclassid = 'pg_namespace'::regclass
+                         AND d.classid = 'pg_class'::regclass AND d.objid = ANY (line)
+                       ORDER BY n.oid, d.objid),
+                 ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = ANY (line)
+                       ORDER BY inhrelid, inhseqno))
         FROM pg_publication b,
              array_append(ARRAY(SELECT pg_partition_ancestors(t.oid)::oid), t.oid) line
         WHERE b.pubname = $1),

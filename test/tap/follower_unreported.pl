@@ -1,0 +1,53 @@
+# Changes that the stream does not report, and that leave the source's catalog looking much the same.
+use v5.20;
+use warnings;
+use experimental 'signatures';
+
+use AsofTest qw(query);
+use FollowerTest qw(start_target await job stops);
+use Test::More;
+
+my $node = start_target('node');
+query($node, 'CREATE DATABASE source');
+
+# The source is the database "source", whose types are its own.
+sub change ($sql) { return query($node, $sql, 'source'); }
+
+sub start ($tables, $publication) {
+    query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE") if job($node, 'job', 'true');
+    change('DROP PUBLICATION IF EXISTS job; DROP SCHEMA IF EXISTS s CASCADE; CREATE SCHEMA s;'
+          . "$tables; CREATE PUBLICATION job FOR $publication");
+    my $conninfo = $node->connstr('source') =~ s/'//gr;
+    return query($node, "CALL asof.follow('job', '$conninfo', 'job')");
+}
+
+sub while_paused ($sql) {
+    query($node, "CALL asof.pause('job')");
+    change($sql);
+    return query($node, "CALL asof.resume('job')");
+}
+
+# Once the job has gone through all that the source has done.
+sub holds ($table, $name) {
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    my $end = change(q{SELECT pg_logical_emit_message(true, 'asof', '{"actor": "end"}')});
+    await($node, "SELECT committed_lsn >= '$end' AND state = 'streaming' FROM asof.jobs", 'true');
+    my $rows = "SELECT string_agg(id || ':' || v, ' ' ORDER BY id) FROM";
+    return is(query($node, "$rows job.${table}_at((SELECT checkpoint FROM asof.jobs))"),
+        change("$rows s.$table"), $name);
+}
+
+my $plain = 'CREATE TABLE s.t (id int PRIMARY KEY, v int); INSERT INTO s.t VALUES (1, 0), (2, 0)';
+my $partitioned = 'CREATE TABLE s.t (id int PRIMARY KEY, v int) PARTITION BY LIST (id);'
+  . 'CREATE TABLE s.p PARTITION OF s.t FOR VALUES IN (1, 2); INSERT INTO s.t VALUES (1, 0), (2, 0)';
+
+start($partitioned, 'TABLE s.t');
+while_paused('ALTER TABLE s.t DETACH PARTITION s.p; UPDATE s.p SET v = 1;'
+      . 'ALTER TABLE s.t ATTACH PARTITION s.p FOR VALUES IN (1, 2)');
+holds('p', 'a partition that was changed while detached');
+
+start($plain, 'TABLES IN SCHEMA s');
+while_paused('ALTER TABLE s.t SET SCHEMA public; UPDATE t SET v = 1; ALTER TABLE t SET SCHEMA s');
+holds('t', 'a table that was changed in an unpublished schema');
+
+done_testing();
