@@ -50,4 +50,15 @@ start($plain, 'TABLES IN SCHEMA s');
 while_paused('ALTER TABLE s.t SET SCHEMA public; UPDATE t SET v = 1; ALTER TABLE t SET SCHEMA s');
 holds('t', 'a table that was changed in an unpublished schema');
 
+start($partitioned, 'TABLE s.t WITH (publish_via_partition_root)');
+my $fill = 'CREATE TABLE s.q PARTITION OF s.t FOR VALUES IN (3, 4); INSERT INTO s.t VALUES (3, 0), (4, 0)';
+for my $loss ('DROP TABLE s.q', 'TRUNCATE s.q',
+    'ALTER TABLE s.t DETACH PARTITION s.q; DELETE FROM s.q WHERE id = 3; ALTER TABLE s.t ATTACH PARTITION s.q DEFAULT')
+{
+    while_paused("$fill; $loss");
+    holds('t', "a new partition that lost its rows before the job saw it: $loss");
+    change('DROP TABLE IF EXISTS s.q');
+    holds('t', 'and is dropped');
+}
+
 done_testing();

@@ -16,8 +16,16 @@ const TablePart* find_part(const TableShape& table, uint32_t oid) {
 bool has_new_file(const TableShape& known, const TableShape& ahead) {
   return std::ranges::any_of(known.parts, [&](const TablePart& part) {
     const TablePart* now = find_part(ahead, part.oid);
-    return now != nullptr && now->file != part.file;
+    return now != nullptr && !part.is_glimpsed() && now->file != part.file;
   });
+}
+
+// A heap's first file has its OID for a name.
+bool may_have_lost_rows(const TablePart& known, const TablePart* now) {
+  if (now == nullptr || !known.is_glimpsed()) {
+    return now == nullptr || *now != known;
+  }
+  return now->file != now->oid || static_cast<int32_t>(now->stamp - known.stamp) > 0;
 }
 
 bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
@@ -191,6 +199,14 @@ std::vector<SourceColumn> TableShape::published_columns() const {
   return published;
 }
 
+bool TableShape::glimpse_part(uint32_t part, uint32_t xid) {
+  if (find_part(*this, part) != nullptr) {
+    return false;
+  }
+  parts.insert(std::ranges::lower_bound(parts, part, {}, &TablePart::oid), {part, 0, xid});
+  return true;
+}
+
 std::string TableShape::serialize() const {
   std::string out;
   append(out, kShapeFormat);
@@ -296,7 +312,9 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
         drift.parts.push_back(part.oid);
       }
     }
-    if (known.parts.size() + drift.parts.size() != ahead.parts.size()) {
+    if (std::ranges::any_of(known.parts, [&](const TablePart& part) {
+          return may_have_lost_rows(part, find_part(ahead, part.oid));
+        })) {
       drift = {kCopy, drift.reason, {}};
     }
     return drift;

@@ -34,6 +34,9 @@ struct TablePart {
   uint32_t file = 0;   // changes with TRUNCATE, VACUUM FULL and every rewrite
   uint32_t stamp = 0;  // the transaction that attached it
 
+  // Known from the stream alone. Its stamp is the first transaction that changed its rows.
+  bool is_glimpsed() const { return file == 0; }
+
   bool operator==(const TablePart&) const = default;
 };
 
@@ -59,6 +62,8 @@ struct TableShape {
   const SourceColumn* column(int16_t number) const;
   std::vector<SourceColumn> published_columns() const;
   std::string full_name() const { return schema + "." + name; }
+  // Notes that transaction `xid` changed rows of a partition. False if it is known already.
+  bool glimpse_part(uint32_t part, uint32_t xid);
 
   std::string serialize() const;
   static TableShape parse(Bytes stored);

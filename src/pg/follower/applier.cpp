@@ -78,6 +78,7 @@ void Applier::begin(uint32_t xid) {
   xid_ = xid;
   commit_ = {.xid = xid};
   changed_.clear();
+  just_described_ = InvalidOid;
 }
 
 void Applier::apply(char kind, StringInfo message) {
@@ -106,6 +107,7 @@ void Applier::apply(char kind, StringInfo message) {
       }
       return;
     case LOGICAL_REP_MSG_TRUNCATE:
+      just_described_ = InvalidOid;
       for (const Oid oid : oids_in(call([&] {
              bool ignored = false;
              return logicalrep_read_truncate(message, &ignored, &ignored);
@@ -141,6 +143,7 @@ void Applier::commit(Lsn commit_lsn, Lsn end_lsn, TimestampTz time) {
 void Applier::describe(StringInfo message) {
   const LogicalRepRelation* relation = call([&] { return logicalrep_read_rel(message); });
   Described& described = described_[relation->remoteid];
+  just_described_ = relation->remoteid;
   described.is_aligned = false;
   described.description = {{}, relation->replident == REPLICA_IDENTITY_FULL};
   for (int i = 0; i < relation->natts; ++i) {
@@ -155,6 +158,7 @@ void Applier::describe(StringInfo message) {
 
 // Null for a table that is not followed. One that will be gets these changes from its copy.
 FollowedTable* Applier::table_to_change(uint32_t oid) {
+  const Oid heap = std::exchange(just_described_, InvalidOid);
   FollowedTable* table = history_.find(oid);
   if (table == nullptr) {
     return nullptr;
@@ -168,6 +172,10 @@ FollowedTable* Applier::table_to_change(uint32_t oid) {
     history_.begin();
     reconciler_.align(*table, described.description, xid_);
     described.is_aligned = true;
+  }
+  // Before its first change, a partition is described after the table whose name it goes by.
+  if (table->shape.partitioned && OidIsValid(heap) && heap != oid) {
+    reconciler_.note_partition(*table, heap, xid_);
   }
   if (std::exchange(described.last_transaction, transactions_) != transactions_) {
     changed_.push_back(oid);

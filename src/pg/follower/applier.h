@@ -49,6 +49,7 @@ class Applier {
   // Of the current transaction.
   uint32_t xid_ = 0;
   Commit commit_;
+  Oid just_described_ = InvalidOid;  // since the last change
   std::vector<uint32_t> changed_;
 
   std::vector<const char*> texts_;

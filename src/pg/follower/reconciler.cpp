@@ -341,6 +341,13 @@ void Reconciler::align(FollowedTable& table, const Description& described, uint3
   }
 }
 
+void Reconciler::note_partition(FollowedTable& table, uint32_t partition, uint32_t xid) {
+  if (table.shape.glimpse_part(partition, xid)) {
+    history_.note_change(table);
+    planned_at_.reset();
+  }
+}
+
 // One of `before` and `after` is not null.
 SourceColumn Reconciler::column_seen(const StreamColumn& seen, const SourceColumn* before,
                                      const SourceColumn* after) {

@@ -39,6 +39,8 @@ class Reconciler {
 
   // Gives the table the columns that transaction `xid` saw.
   void align(FollowedTable& table, const Description& described, uint32_t xid);
+  // Transaction `xid` changed rows of a partition, which may be gone before the catalog is read.
+  void note_partition(FollowedTable& table, uint32_t partition, uint32_t xid);
 
  private:
   struct Pending {
