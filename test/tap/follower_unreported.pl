@@ -61,4 +61,23 @@ for my $loss ('DROP TABLE s.q', 'TRUNCATE s.q',
     holds('t', 'and is dropped');
 }
 
+my $types = "CREATE SCHEMA k; CREATE TYPE k.mood AS ENUM ('good', 'bad'); CREATE TYPE k.pair AS (a int, b k.mood);"
+  . 'CREATE DOMAIN k.pairs AS k.pair[]';
+query($node, $types);
+change($types);
+start(q{CREATE TABLE s.t (id int PRIMARY KEY, v k.mood); INSERT INTO s.t VALUES (1, 'good'), (2, 'bad')}, 'TABLE s.t');
+my $swap = join ';', map { "ALTER TYPE k.mood RENAME VALUE '$_->[0]' TO '$_->[1]'" } [qw(good x)], [qw(bad good)], [qw(x bad)];
+change("BEGIN; $swap; COMMIT");
+stops($node, 'job', 'error', 's.t.*labels.*asof.resync', 'labels that were swapped');
+query($node, "CALL asof.resync('job')");
+holds('t', 'resync records them');
+change("ALTER TYPE k.mood RENAME VALUE 'good' TO 'fine'");
+stops($node, 'job', 'error', '"fine".*rename it.*asof.resume', 'a renamed label');
+query($node, "ALTER TYPE k.mood RENAME VALUE 'good' TO 'fine'; CALL asof.resume('job')");
+holds('t', 'is followed once it is renamed here too');
+
+start(q{CREATE TABLE s.t (id int PRIMARY KEY, v k.pairs); INSERT INTO s.t VALUES (1, '{"(1,bad)"}')}, 'TABLE s.t');
+change('ALTER TYPE k.pair DROP ATTRIBUTE b, ADD ATTRIBUTE b k.mood');
+stops($node, 'job', 'error', 's.t.*fields.*asof.resync', 'a field replaced deep inside a type');
+
 done_testing();

@@ -42,6 +42,15 @@ bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
          });
 }
 
+// Renaming a label, or adding or dropping a field, changes values without touching the table.
+bool has_altered_type(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(known.columns, [&](const SourceColumn& column) {
+    const SourceColumn* now = ahead.column(column.number);
+    return is_published(now) && now->type == column.type &&
+           !std::ranges::includes(now->type_marks, column.type_marks);
+  });
+}
+
 // With one column gone and another added, the stream may describe the table alike before and after.
 bool may_be_mistaken(const TableShape& known, const TableShape& ahead) {
   const auto is_gone = [&](const SourceColumn& column) {
@@ -225,6 +234,7 @@ std::string TableShape::serialize() const {
     append(out, column.stamp);
     append<uint8_t>(out, column.key);
     append<uint8_t>(out, column.incomplete);
+    append_counted(out, column.type_marks);
   }
   append<uint32_t>(out, foreign_keys.size());
   for (const ForeignKey& key : foreign_keys) {
@@ -264,6 +274,7 @@ TableShape TableShape::parse(Bytes stored) {
     column.stamp = in.read<uint32_t>();
     column.key = in.read<uint8_t>() != 0;
     column.incomplete = in.read<uint8_t>() != 0;
+    column.type_marks = in.read_counted<int64_t>();
   }
   for (auto count = in.read<uint32_t>(); count > 0; --count) {
     ForeignKey& key = shape.foreign_keys.emplace_back();
@@ -288,6 +299,9 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
   using enum Drift::Remedy;
   if (may_be_rewritten(known, ahead)) {
     return Drift{kVerify, "it was rewritten", {}};
+  }
+  if (has_altered_type(known, ahead)) {
+    return Drift{kVerify, "the labels or fields of a column's type were altered", {}};
   }
   if (may_be_mistaken(known, ahead)) {
     return Drift{kVerify, "one column was dropped and another added", {}};

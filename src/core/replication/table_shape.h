@@ -24,6 +24,8 @@ struct SourceColumn {
   bool dropped = false;
   bool incomplete = false;  // in a known shape: the history lacks its value in the older rows
   std::optional<std::string> missing;  // its value in the rows that are older than it is
+  // Sorted hashes: of each enum label within its type, and of each composite's set of fields.
+  std::vector<int64_t> type_marks{};
 
   bool operator==(const SourceColumn&) const = default;
 };

@@ -295,7 +295,9 @@ void Reconciler::bring_up(const TableShape& source, const Drift& drift, bool eve
     throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                    "values in table " + pg::quoted(source.full_name()) +
                        " changed without passing through the stream, since " + drift.reason)
-        .detail("A table rewrite, such as ALTER COLUMN ... TYPE ... USING, sends no rows.")
+        .detail(
+            "Neither a table rewrite, such as ALTER COLUMN ... TYPE ... USING, nor ALTER TYPE "
+            "sends any rows.")
         .hint("Call asof.resync, which records the present values.");
   }
 }

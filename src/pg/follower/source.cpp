@@ -1,5 +1,8 @@
 #include "pg/follower/source.h"
 
+#include <iterator>
+#include <sstream>
+
 #include "pg/jobs/statements.h"
 
 extern "C" {
@@ -17,6 +20,28 @@ constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
   SELECT f.root, c.oid, c.relkind, greatest(f.stamp, i.xmin::text::bigint)
   FROM family f JOIN pg_inherits i ON i.inhparent = f.oid JOIN pg_class c ON c.oid = i.inhrelid
   WHERE f.relkind = 'p'
+))";
+
+// SourceColumn::type_marks for the columns of the `roots`. The subqueries keep it to index scans.
+constexpr const char* kTypeMarksSql = R"(, types (root, attnum, oid) AS (
+  SELECT t.oid, a.attnum, a.atttypid
+  FROM roots t, LATERAL (SELECT attnum, atttypid FROM pg_attribute
+                         WHERE attrelid = t.oid AND atttypid >= 16384 OFFSET 0) a
+  UNION
+  SELECT u.root, u.attnum, part FROM types u, unnest((
+    SELECT ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid) ||
+           ARRAY(SELECT rngsubtype FROM pg_range WHERE u.oid IN (rngtypid, rngmultitypid))
+    FROM pg_type WHERE oid = u.oid)) part
+  WHERE part >= 16384
+), marks (oid, attnum, hashes) AS (
+  SELECT u.root, u.attnum, string_agg(hash::text, ' ' ORDER BY hash)
+  FROM types u, unnest(ARRAY(
+    SELECT concat(oid, ' ', enumlabel) FROM pg_enum WHERE enumtypid = u.oid
+    UNION ALL
+    SELECT concat(oid, ARRAY(SELECT attnum FROM pg_attribute
+                             WHERE attrelid = typrelid AND NOT attisdropped ORDER BY 1))
+    FROM pg_type WHERE oid = u.oid AND typtype = 'c')) mark, hashtextextended(mark COLLATE "C", 0) hash
+  GROUP BY 1, 2
 ))";
 
 // Any DDL that matters adds, removes or rewrites one of these rows. It runs before every commit, so
@@ -37,7 +62,8 @@ WITH RECURSIVE publication AS (
     AND (b.puballtables OR c.relnamespace = ANY (b.schemas))
     AND c.oid >= 16384 AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p'
     AND c.relnamespace IS DISTINCT FROM (SELECT to_regnamespace('asof_storage')::oid)
-))") + kFamilySql + R"(
+))") + kFamilySql + kTypeMarksSql +
+                               R"(
 SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C", 0)), 0) FROM (
           SELECT concat(f.oid, ' ', f.stamp,
                         (SELECT ROW(xmin, relnamespace::regnamespace) FROM pg_class WHERE oid = f.oid),
@@ -45,6 +71,7 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
                         ARRAY(SELECT xmin FROM pg_index WHERE indrelid = f.oid),
                         ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = f.oid))
           FROM family f
+          UNION ALL SELECT hashes FROM marks
           UNION ALL SELECT concat(xmin, entries) FROM publication) stamps (stamp)),
        CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
        (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint)";
@@ -58,7 +85,8 @@ WITH RECURSIVE roots AS (
   FROM pg_publication b, pg_get_publication_tables(b.pubname::text) p
   JOIN pg_class c ON c.oid = p.relid JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE b.pubname = $1 AND n.nspname NOT IN ('asof', 'asof_storage')
-))") + kFamilySql + R"(, keys AS (
+))") + kFamilySql + kTypeMarksSql +
+                                R"(, keys AS (
   SELECT DISTINCT ON (t.oid) t.oid, (i.indkey::int2[])[0:i.indnkeyatts - 1] AS numbers
   FROM roots t JOIN pg_index i ON i.indrelid = t.oid
   WHERE i.indisunique AND i.indimmediate AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
@@ -110,8 +138,9 @@ SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
        (SELECT l.oid::regcollation::text FROM pg_collation l, pg_type y
         WHERE l.oid = c.attcollation AND l.collisdeterministic AND y.oid = c.atttypid
           AND y.typcollation <> l.oid),
-       m.value, NULL, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
+       m.value, h.hashes, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
 FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
+  LEFT JOIN marks h USING (oid, attnum)
 UNION ALL
 SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
@@ -128,6 +157,11 @@ SELECT CASE WHEN (lsn - '0/0') % current_setting('wal_block_size')::int <= 40
             THEN lsn - (lsn - '0/0') % current_setting('wal_block_size')::int ELSE lsn END
 FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
                   ELSE pg_current_wal_insert_lsn() END) wal (lsn))";
+
+std::vector<int64_t> numbers_in(const std::string& text) {
+  std::istringstream in(text);
+  return {std::istream_iterator<int64_t>(in), std::istream_iterator<int64_t>()};
+}
 
 }  // namespace
 
@@ -227,7 +261,8 @@ Catalog Source::read_catalog() {
                                .key = rows.flag(row, 8),
                                .published = rows.flag(row, 9),
                                .dropped = rows.flag(row, 10),
-                               .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6))});
+                               .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6)),
+                               .type_marks = numbers_in(text(7))});
     } else if (id(1) == 2) {
       shape.parts.push_back({.oid = id(2), .file = id(11), .stamp = id(12)});
     } else {

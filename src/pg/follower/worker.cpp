@@ -86,8 +86,10 @@ std::string describe(const ErrorData& error) {
     text.append("\n").append(error.hint);
   }
   if (!may_pass(error.sqlerrcode) && text.find("asof.") == std::string::npos) {
-    text += is_label ? "\nAdd the label to the type in this database, and call asof.resume."
-                     : "\nOnce the cause is removed, call asof.resume.";
+    text += is_label
+                ? "\nAdd the label to the type in this database, or rename it as the source did, "
+                  "and call asof.resume. If the source no longer has it, call asof.resync."
+                : "\nOnce the cause is removed, call asof.resume.";
   }
   return text;
 }
