@@ -80,4 +80,11 @@ start(q{CREATE TABLE s.t (id int PRIMARY KEY, v k.pairs); INSERT INTO s.t VALUES
 change('ALTER TYPE k.pair DROP ATTRIBUTE b, ADD ATTRIBUTE b k.mood');
 stops($node, 'job', 'error', 's.t.*fields.*asof.resync', 'a field replaced deep inside a type');
 
+start($plain, 'ALL TABLES');
+while_paused('ALTER TABLE s.t SET UNLOGGED; UPDATE s.t SET v = 1; ALTER TABLE s.t SET LOGGED');
+holds('t', 'a table that was changed while unlogged');
+while_paused('TRUNCATE s.t; INSERT INTO s.t VALUES (5, 5)');
+holds('t', 'a TRUNCATE, which also gives it a new file');
+is(job($node, 'job', 'copied_rows IS NULL'), 't', 'needs no copy');
+
 done_testing();

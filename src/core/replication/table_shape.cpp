@@ -13,13 +13,6 @@ const TablePart* find_part(const TableShape& table, uint32_t oid) {
   return found != table.parts.end() && found->oid == oid ? &*found : nullptr;
 }
 
-bool has_new_file(const TableShape& known, const TableShape& ahead) {
-  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
-    const TablePart* now = find_part(ahead, part.oid);
-    return now != nullptr && !part.is_glimpsed() && now->file != part.file;
-  });
-}
-
 // A heap's first file has its OID for a name.
 bool may_have_lost_rows(const TablePart& known, const TablePart* now) {
   if (now == nullptr || !known.is_glimpsed()) {
@@ -288,6 +281,13 @@ TableShape TableShape::parse(Bytes stored) {
     shape.parts.push_back(in.read<TablePart>());
   }
   return shape;
+}
+
+bool has_new_file(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
+    const TablePart* now = find_part(ahead, part.oid);
+    return now != nullptr && !part.is_glimpsed() && now->file != part.file;
+  });
 }
 
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,

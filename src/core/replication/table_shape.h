@@ -96,6 +96,9 @@ struct Drift {
 // Empty if nothing has changed.
 std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead);
 
+// Whether the table, or a partition that both shapes have, was truncated or rewritten.
+bool has_new_file(const TableShape& known, const TableShape& ahead);
+
 // Whether the rows from before `added` was published hold its `missing` value, or NULL without one.
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,
                             const SourceColumn& added);

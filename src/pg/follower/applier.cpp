@@ -114,6 +114,7 @@ void Applier::apply(char kind, StringInfo message) {
            }))) {
         if (const FollowedTable* table = table_to_change(oid)) {
           end_all_keys(history_, *table);
+          reconciler_.note_truncation(*table, xid_);
         }
       }
       return;

@@ -109,6 +109,9 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
     std::optional<Drift> drift = followed != nullptr
                                      ? find_drift(followed->shape, table.shape)
                                      : Drift{kCopy, "it joined the publication", {}};
+    if (drift && drift->remedy == kAdopt && may_have_been_unlogged(followed->shape, table)) {
+      drift = Drift{kCopy, "it was rewritten, and may have been unlogged", {}};
+    }
     add(oid, !drift && table.has_odd_part ? Drift() : drift, &table.shape);
   }
   for (const FollowedTable& table : history_.tables()) {
@@ -117,6 +120,19 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
     }
   }
   return plan;
+}
+
+// SET UNLOGGED and SET LOGGED leave no trace but a new file, like VACUUM FULL and TRUNCATE.
+bool Reconciler::may_have_been_unlogged(const TableShape& known,
+                                        const PublishedTable& ahead) const {
+  const auto truncation = truncated_by_.find(known.oid);
+  return ahead.unlisted_stamp && has_new_file(known, ahead.shape) &&
+         (truncation == truncated_by_.end() || truncation->second != ahead.unlisted_stamp);
+}
+
+void Reconciler::note_truncation(const FollowedTable& table, uint32_t xid) {
+  truncated_by_[table.shape.oid] = xid;
+  planned_at_.reset();
 }
 
 void Reconciler::replan() {

@@ -41,6 +41,7 @@ class Reconciler {
   void align(FollowedTable& table, const Description& described, uint32_t xid);
   // Transaction `xid` changed rows of a partition, which may be gone before the catalog is read.
   void note_partition(FollowedTable& table, uint32_t partition, uint32_t xid);
+  void note_truncation(const FollowedTable& table, uint32_t xid);
 
  private:
   struct Pending {
@@ -52,6 +53,7 @@ class Reconciler {
   using Plan = std::map<uint32_t, Pending>;
 
   Plan plan_for(const Catalog& catalog) const;
+  bool may_have_been_unlogged(const TableShape& known, const PublishedTable& ahead) const;
   void replan();
   std::vector<std::string> carry_out(const Plan& plan, const Catalog& catalog, bool everything);
   FollowedTable* predecessor_of(const TableShape& table);
@@ -65,6 +67,7 @@ class Reconciler {
   Plan pending_;
   std::optional<Lsn> planned_at_;
   std::optional<Copier> copier_;
+  std::map<uint32_t, uint32_t> truncated_by_;  // a table's last TRUNCATE in this session
 };
 
 }  // namespace asof::pg

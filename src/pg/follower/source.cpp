@@ -81,7 +81,9 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
 const std::string kCatalogSql = std::string(R"(
 WITH RECURSIVE roots AS (
   SELECT DISTINCT ON (c.oid) c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.relreplident,
-         c.relnamespace, p.attrs::int2[], p.qual
+         c.relnamespace, p.attrs::int2[], p.qual,
+         CASE WHEN NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid)
+              THEN c.xmin::text::bigint END AS unlisted_stamp
   FROM pg_publication b, pg_get_publication_tables(b.pubname::text) p
   JOIN pg_class c ON c.oid = p.relid JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE b.pubname = $1 AND n.nspname NOT IN ('asof', 'asof_storage')
@@ -131,7 +133,7 @@ SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspnam
         WHERE b.pubname = $1),
        t.relkind = 'p',
        s.readable AND has_schema_privilege(t.relnamespace, 'USAGE') AND NOT row_security_active(t.oid),
-       odd.oid IS NOT NULL, NULL::oid, NULL::bigint
+       odd.oid IS NOT NULL, NULL::oid, t.unlisted_stamp
 FROM roots t LEFT JOIN facts s USING (oid) LEFT JOIN odd USING (oid)
 UNION ALL
 SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
@@ -251,6 +253,7 @@ Catalog Source::read_catalog() {
       shape.partitioned = rows.flag(row, 8);
       table.readable = rows.flag(row, 9);
       table.has_odd_part = rows.flag(row, 10);
+      table.unlisted_stamp = rows.is_null(row, 12) ? std::nullopt : std::optional(id(12));
     } else if (id(1) == 1) {
       shape.columns.push_back({.number = number,
                                .name = text(3),

@@ -26,6 +26,9 @@ struct PublishedTable {
   bool readable = false;      // every published column of every row, by the source's role
   bool has_odd_part = false;  // a partition is unlogged, or identifies its rows otherwise
   std::string left_out;       // generated columns, which the source does not send
+  // The transaction that last wrote its pg_class row. None if the publication names the table,
+  // which keeps it from being made unlogged.
+  std::optional<uint32_t> unlisted_stamp;
 };
 
 using Catalog = std::map<uint32_t, PublishedTable>;
