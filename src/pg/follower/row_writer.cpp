@@ -4,6 +4,7 @@
 #include "pg/follower/preflight.h"
 #include "pg/functions/access.h"
 #include "pg/rows/memory.h"
+#include "pg/schema/catalog.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
 #include "pg/storage/writer.h"
@@ -11,9 +12,13 @@
 extern "C" {
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 }
 
 namespace asof::pg {
@@ -32,6 +37,18 @@ void name_the_column(void* argument) {
   errcontext("column \"%s\" of table \"%s.%s\"",
              parsing->table->columns[parsing->column].name.c_str(), parsing->table->schema.c_str(),
              parsing->table->name.c_str());
+}
+
+// It is C. Reading a value runs the CHECK of each domain within it, which is code that the type's
+// owner chose. InvalidOid if the owner has the job's rights anyway.
+Oid role_to_read(Oid type) {
+  HeapTuple row = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
+  if (!HeapTupleIsValid(row)) {
+    elog(ERROR, "cache lookup failed for type %u", type);
+  }
+  const Oid owner = reinterpret_cast<const FormData_pg_type*>(GETSTRUCT(row))->typowner;
+  ReleaseSysCache(row);
+  return has_privs_of_role(owner, GetUserId()) ? InvalidOid : owner;
 }
 
 MemoryContext new_context(MemoryContext parent) {
@@ -109,11 +126,13 @@ RowWriter::RowWriter(const FollowedTable& table)
   const InContext context(context_);
   columns_.reserve(shape_.columns.size());
   for (const SourceColumn& source : shape_.columns) {
-    Column& column = columns_.emplace_back(Column{place_of(source.name), source.key, {}, 0});
+    Column& column = columns_.emplace_back(Column{place_of(source.name), source.key, {}, 0, 0});
     call([&] {
       Oid input = InvalidOid;
-      getTypeInputInfo(attribute(columns_.size() - 1).atttypid, &input, &column.input_argument);
+      const Oid type = attribute(columns_.size() - 1).atttypid;
+      getTypeInputInfo(type, &input, &column.input_argument);
       fmgr_info(input, &column.input);
+      column.role = role_to_read(type);
     });
   }
   const Definition& definition = table_->definition;
@@ -148,11 +167,30 @@ void RowWriter::parse(std::span<const char* const> texts, Values& values) {
                                                    pg::quoted(shape_.full_name()));
   }
   values.resize(texts.size());
+  for (size_t first = 0, end = 0; first < texts.size(); first = end) {
+    const Oid role = columns_[first].role;
+    while (end < texts.size() && columns_[end].role == role) {
+      ++end;
+    }
+    if (!OidIsValid(role)) {
+      parse_columns(texts, first, end, values);
+      continue;
+    }
+    as_user(role, [&] {
+      const int level = NewGUCNestLevel();
+      parse_columns(texts, first, end, values);
+      call([&] { AtEOXact_GUC(false, level); });
+    });
+  }
+}
+
+void RowWriter::parse_columns(std::span<const char* const> texts, size_t first, size_t end,
+                              Values& values) {
   call([&] {
-    Parsing parsing{&shape_, 0};
+    Parsing parsing{&shape_, first};
     ErrorContextCallback context{error_context_stack, name_the_column, &parsing};
     error_context_stack = &context;
-    for (size_t& i = parsing.column; i < texts.size(); ++i) {
+    for (size_t& i = parsing.column; i < end; ++i) {
       // Without the modifier: the source has applied its own, and no value may be rounded here.
       values[i].isnull = texts[i] == nullptr;
       values[i].value = values[i].isnull

@@ -51,10 +51,12 @@ class RowWriter {
     bool key;
     FmgrInfo input;
     Oid input_argument;
+    Oid role;  // that reads its values, if not the job's
   };
   class Reader;
 
   int place_of(const std::string& name) const;
+  void parse_columns(std::span<const char* const> texts, size_t first, size_t end, Values& values);
   void write(const Values& values, int64_t checkpoint, bool deleted);
   void fill_slot(const Values& values, bool key_only);
   const std::string& key_in_slot();

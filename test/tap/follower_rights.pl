@@ -1,0 +1,38 @@
+# Nobody gains a right, or learns a password, through a job.
+use v5.20;
+use warnings;
+use experimental 'signatures';
+
+use AsofTest qw(query error_of);
+use FollowerTest qw(start_target follow await job stops);
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Test::More;
+
+my $node = start_target('node');
+my $conninfo = $node->connstr('postgres') =~ s/'//gr;
+query($node, 'CREATE ROLE app LOGIN; GRANT CREATE ON DATABASE postgres TO app');
+
+query($node, <<'SQL');
+SET ROLE app;
+CREATE SCHEMA app;
+CREATE FUNCTION app.tell(n int) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE LOG 'checked as %', current_user;
+  RETURN true;
+END $$;
+CREATE DOMAIN app.checked AS int CHECK (app.tell(VALUE));
+CREATE TABLE app.t (id int PRIMARY KEY, one app.checked, n int, many app.checked[]);
+INSERT INTO app.t VALUES (1, 2, 3, '{4}');
+RESET ROLE;
+CREATE PUBLICATION job FOR TABLE app.t;
+SQL
+follow($node, 'job', $node);
+query($node, "SET ROLE app; INSERT INTO app.t VALUES (5, 6, 7, '{8}')");
+my $rows = '1 2 3 {4},5 6 7 {8}';
+is(await($node, "SELECT string_agg(concat_ws(' ', id, one, n, many), ',' ORDER BY id) FROM job.t", $rows),
+    $rows, "another role's domain is followed");
+like(join('', slurp_file($node->logfile) =~ /LOG: +checked as (\w+)/g), qr/^(app){8,}$/,
+    "and its CHECK runs as that role, not as the job's");
+query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE");
+
+done_testing();
