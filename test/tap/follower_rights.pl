@@ -35,4 +35,10 @@ like(join('', slurp_file($node->logfile) =~ /LOG: +checked as (\w+)/g), qr/^(app
     "and its CHECK runs as that role, not as the job's");
 query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE");
 
+query($node, "ALTER ROLE app SUPERUSER; SET ROLE app; CALL asof.follow('job', '$conninfo', 'job')");
+query($node, 'ALTER ROLE app NOSUPERUSER');
+like(error_of($node, "CALL asof.unfollow('job')"), qr/2F003/,
+    "a superuser's unfollow connects under the rules for the job's owner");
+query($node, "CALL asof.unfollow('job', drop_slot => false); DROP SCHEMA job CASCADE") if job($node, 'job', 'true');
+
 done_testing();

@@ -9,6 +9,7 @@
 #include "pg/follower/stream.h"
 #include "pg/jobs/activity.h"
 #include "pg/rows/memory.h"
+#include "pg/schema/catalog.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -199,8 +200,9 @@ void stop_following(const std::string& id, bool drops_slot) {
     return;
   }
   try {
-    drop_slot(*conninfo, job.slot);
-  } catch (Unreachable& error) {
+    // The owner chose the connection string and the slot, so the owner's rules apply.
+    as_user(job.owner, [&] { drop_slot(*conninfo, job.slot); });
+  } catch (SqlError& error) {
     throw std::move(error).hint("To leave the slot " + pg::quoted(job.slot) +
                                 " for you to drop, pass drop_slot => false.");
   }
