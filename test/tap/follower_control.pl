@@ -65,7 +65,6 @@ sub follow_as_app ($login) {
     return error_of($target, "SET ROLE app; CALL asof.follow('shop', '$conninfo $login', 'shop')");
 }
 like(follow_as_app('user=reader password=sesame'), qr/42501/, 'following takes a grant');
-truncate $target->logfile, 0;    # that refusal is PostgreSQL's, which logs the statement
 query($target, 'GRANT EXECUTE ON PROCEDURE asof.follow TO app');
 like(follow_as_app('user=reader'), qr/2F003/, 'a password');
 like(follow_as_app('user=trusted password=sesame'), qr/2F003/, 'that the source asks for');

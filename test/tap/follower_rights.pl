@@ -41,4 +41,16 @@ like(error_of($node, "CALL asof.unfollow('job')"), qr/2F003/,
     "a superuser's unfollow connects under the rules for the job's owner");
 query($node, "CALL asof.unfollow('job', drop_slot => false); DROP SCHEMA job CASCADE") if job($node, 'job', 'true');
 
+my $logged = -s $node->logfile;
+my $host = $node->host;
+error_of($node, "SET log_statement = 'all'; SET log_min_duration_statement = 0; $_")
+  for "SELECT FROM asof.check_source('$conninfo password=sesame', 'job')",
+  "SET ROLE app; CALL asof.follow('job', '$conninfo password = ''open \\'' sesame'' ', 'job')",
+  "CALL ASOF.\"resume\" ('job', 'postgresql://app:sesame\@/postgres?host=$host', 'one too many')",
+  "CALL asof.resync('job' '$conninfo password=sesame')",
+  "SET ROLE app; DO \$\$ BEGIN CALL asof.follow('job', '$conninfo password=sesame', 'job'); END \$\$";
+my $log = slurp_file($node->logfile, $logged);
+unlike($log, qr/sesame/, 'no password reaches the log, whoever logs the statement');
+like($log, qr/statement: SELECT FROM asof.check_source\(.* password=\*', 'job'\)/, 'but the rest of it does');
+
 done_testing();

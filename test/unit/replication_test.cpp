@@ -6,6 +6,7 @@
 
 #include "core/replication/copy_line.h"
 #include "core/replication/job.h"
+#include "core/replication/passwords.h"
 #include "core/replication/table_shape.h"
 
 namespace asof {
@@ -153,6 +154,24 @@ TEST(TableShapes, TellWhatAChangeNeeds) {
                 true),
             kCopyParts);
   EXPECT_EQ(remedy_after([](TableShape& table) { table.parts = {{2, 2, 2}}; }, true), kCopy);
+}
+
+TEST(Passwords, AreMaskedInEveryQuoting) {
+  for (const auto& [plain, masked] : std::vector<std::pair<std::string, std::string>>{
+           {"f('host=a password=it''s user=b', 1)", "f('host=a password=* user=b', 1)"},
+           {"f('PASSWORD = a\\ b')", "f('PASSWORD = *')"},
+           {"f('password=''a \\'' b'' sslpassword=c')", "f('password=''*'' sslpassword=*')"},
+           {"f($$password='a b'$$)", "f($$password='*'$$)"},
+           {"f(E'password=\\'a b\\'')", "f(E'password=\\'*\\'')"},
+           {"f('postgres://u:p@s/s@h:1/d')", "f('postgres://u:*@h:1/d')"},
+           {"f('postgres://h:1/d?password=a@b')", "f('postgres://h:1/d?password=*')"},
+           {"password='cut short", "password='*"},
+           {"postgres://u@h:1/d password is required password=",
+            "postgres://u@h:1/d password is required password="}}) {
+    std::string text = plain;
+    mask_passwords(text.data());
+    EXPECT_STREQ(text.c_str(), masked.c_str());
+  }
 }
 
 TEST(TableShapes, RefuseStoredBytesThatAreCutShort) {

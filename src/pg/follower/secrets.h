@@ -7,6 +7,13 @@ extern "C" {
 #include "utils/backend_status.h"
 }
 
+namespace asof::pg {
+
+// Called once, as the library is loaded.
+void install_log_masking();
+
+}  // namespace asof::pg
+
 namespace asof::pg::internal {
 
 // It is C: an error leaves it by longjmp, and whoever catches that restores the context stack.
