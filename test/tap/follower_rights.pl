@@ -53,4 +53,11 @@ my $log = slurp_file($node->logfile, $logged);
 unlike($log, qr/sesame/, 'no password reaches the log, whoever logs the statement');
 like($log, qr/statement: SELECT FROM asof.check_source\(.* password=\*', 'job'\)/, 'but the rest of it does');
 
+for my $typo ("$conninfo user=app;password=sesame", "$conninfo port=1,password=sesame",
+    "$conninfo dbname=postgresql://app:sesame\@/postgres", "postgresql://app:sesame/more\@/postgres?host=$host")
+{
+    like(error_of($node, "SELECT * FROM asof.check_source('$typo', 'job')"),
+        qr/\A(?!.*sesame).*42601/s, 'a password that has slipped into another option is not quoted');
+}
+
 done_testing();

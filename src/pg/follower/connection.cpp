@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "core/replication/passwords.h"
 #include "pg/jobs/statements.h"
 
 extern "C" {
@@ -49,17 +50,35 @@ bool is_for_everyone(const std::string& option) {
   return kOptions.contains(option);
 }
 
+// A wrong separator, or an unescaped @ or / in a URI, leaves a password in an option that errors
+// quote.
+bool holds_stray_password(const std::string& option, const std::string& value) {
+  if (option == "port") {
+    return value.find_first_not_of("0123456789, ") != std::string::npos;
+  }
+  const bool is_host_name = option == "host" && value.find('/') == std::string::npos;
+  return (is_host_name && value.find('@', 1) != std::string::npos) ||
+         (!option.ends_with("password") && !find_password(value).empty());
+}
+
+SqlError invalid_connection_string() {
+  return SqlError(ERRCODE_SYNTAX_ERROR, "invalid connection string")
+      .hint("Write it as 'host=db1 dbname=shop user=reader password=...', or as a URI.");
+}
+
 Parameters parse(const std::string& conninfo) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
       PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree);
   if (!options) {
     // libpq's own message would quote the string.
-    throw SqlError(ERRCODE_SYNTAX_ERROR, "invalid connection string")
-        .hint("Write it as 'host=db1 dbname=shop user=reader password=...', or as a URI.");
+    throw invalid_connection_string();
   }
   Parameters parameters;
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr && *option->val != '\0') {
+      if (holds_stray_password(option->keyword, option->val)) {
+        throw invalid_connection_string();
+      }
       parameters[option->keyword] = option->val;
     }
   }
