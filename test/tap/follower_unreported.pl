@@ -8,7 +8,7 @@ use FollowerTest qw(start_target await job stops);
 use Test::More;
 
 my $node = start_target('node');
-query($node, 'CREATE DATABASE source');
+query($node, "CREATE DATABASE source TEMPLATE template0 ENCODING 'LATIN1'");
 
 # The source is the database "source", whose types are its own.
 sub change ($sql) { return query($node, $sql, 'source'); }
@@ -86,5 +86,9 @@ holds('t', 'a table that was changed while unlogged');
 while_paused('TRUNCATE s.t; INSERT INTO s.t VALUES (5, 5)');
 holds('t', 'a TRUNCATE, which also gives it a new file');
 is(job($node, 'job', 'copied_rows IS NULL'), 't', 'needs no copy');
+
+change(q{SELECT pg_logical_emit_message(true, 'asof', '{"label": "caf' || chr(233) || '"}')});
+is(await($node, q{SELECT count(*) FROM job.commits WHERE label = 'caf' || chr(233)}, 1), 1,
+    "a label is converted from the source's encoding");
 
 done_testing();

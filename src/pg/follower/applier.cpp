@@ -19,7 +19,7 @@ constexpr std::string_view kMessagePrefix = "asof";
 
 // It is C. Any session of the source can send a message, so a bad one must not stop the job.
 // Null if the field is absent, or the bytes are not a JSON object.
-char* json_field(const char* bytes, int size, const char* name) {
+char* json_field(const char* bytes, int size, int encoding, const char* name) {
   MemoryContext context = CurrentMemoryContext;
   ResourceOwner owner = CurrentResourceOwner;
   char* volatile field = nullptr;
@@ -27,10 +27,12 @@ char* json_field(const char* bytes, int size, const char* name) {
   MemoryContextSwitchTo(context);
   PG_TRY();
   {
-    pg_verifymbstr(bytes, size, false);
+    const char* json = pg_any_to_server(bytes, size, encoding);
     LOCAL_FCINFO(arguments, 2);
     InitFunctionCallInfoData(*arguments, nullptr, 2, InvalidOid, nullptr, nullptr);
-    arguments->args[0] = {PointerGetDatum(cstring_to_text_with_len(bytes, size)), false};
+    arguments->args[0] = {PointerGetDatum(json == bytes ? cstring_to_text_with_len(bytes, size)
+                                                        : cstring_to_text(json)),
+                          false};
     arguments->args[1] = {CStringGetTextDatum(name), false};
     const Datum value = json_object_field_text(arguments);
     field = arguments->isnull ? nullptr : TextDatumGetCString(value);
@@ -248,7 +250,8 @@ void Applier::annotate(StringInfo message) {
   }
   history_.begin();
   for (const auto& field : {std::pair("actor", &commit_.actor), {"label", &commit_.label}}) {
-    if (const char* value = call([&] { return json_field(bytes, size, field.first); })) {
+    if (const char* value =
+            call([&] { return json_field(bytes, size, source_encoding_, field.first); })) {
       *field.second = value;
     }
   }

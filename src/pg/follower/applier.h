@@ -12,7 +12,8 @@ namespace asof::pg {
 // Writes the messages that lie between a transaction's Begin and its Commit into the history.
 class Applier {
  public:
-  Applier(History& history, Reconciler& reconciler) : history_(history), reconciler_(reconciler) {}
+  Applier(History& history, Reconciler& reconciler, int source_encoding)
+      : history_(history), reconciler_(reconciler), source_encoding_(source_encoding) {}
 
   void begin(uint32_t xid);
   // `message` is past its first byte, which is `kind`. What this allocates can be freed after it.
@@ -42,6 +43,7 @@ class Applier {
 
   History& history_;
   Reconciler& reconciler_;
+  const int source_encoding_;  // the source converts values for us, but not messages
   std::unordered_map<uint32_t, Described> described_;
   std::vector<uint32_t> possible_ddl_;
   uint64_t transactions_ = 0;

@@ -68,7 +68,7 @@ class Streamer {
         job_(history.job()),
         source_(source),
         reconciler_(reconciler),
-        applier_(history, reconciler),
+        applier_(history, reconciler, source.identity().encoding),
         stream_(history.connection_string().value_or(""), job_),
         is_own_cluster_(job_.source_system_id == std::to_string(GetSystemIdentifier())),
         position_(job_.positions.acked) {}

@@ -7,6 +7,7 @@
 
 extern "C" {
 #include "access/htup_details.h"
+#include "mb/pg_wchar.h"
 }
 
 namespace asof::pg {
@@ -174,10 +175,13 @@ Source::Source(const std::string& conninfo, std::string publication)
   const Result row = connection_.query(
       "SET lock_timeout = '10s'; SET plan_cache_mode = force_generic_plan;"
       "SET default_transaction_isolation = 'read committed';"
-      "SELECT system_identifier, datname, oid"
+      "SELECT system_identifier, datname, oid, encoding"
       " FROM pg_control_system(), pg_database WHERE datname = current_database()");
   identity_ = {std::to_string(static_cast<uint64_t>(row.number(0, 0))), row.text(0, 1),
-               static_cast<Oid>(row.number(0, 2))};
+               static_cast<Oid>(row.number(0, 2)), static_cast<int>(row.number(0, 3))};
+  if (!PG_VALID_BE_ENCODING(identity_.encoding)) {
+    throw SqlError(ERRCODE_FEATURE_NOT_SUPPORTED, "the source's encoding is unknown here");
+  }
   connection_.prepare("digest", kDigestSql);
 }
 

@@ -37,6 +37,7 @@ struct SourceIdentity {
   std::string system_id;
   std::string database;
   Oid database_oid = InvalidOid;
+  int encoding = 0;
 };
 
 struct SlotStatus {
