@@ -4,7 +4,7 @@ use warnings;
 use experimental 'signatures';
 
 use AsofTest qw(query error_of);
-use FollowerTest qw(start_target follow await job stops);
+use FollowerTest qw(start_target follow await job);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
