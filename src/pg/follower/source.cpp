@@ -23,26 +23,26 @@ constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
   WHERE f.relkind = 'p'
 ))";
 
-// SourceColumn::type_marks for the columns of the `roots`. The subqueries keep it to index scans.
-constexpr const char* kTypeMarksSql = R"(, types (root, attnum, oid) AS (
-  SELECT t.oid, a.attnum, a.atttypid
-  FROM roots t, LATERAL (SELECT attnum, atttypid FROM pg_attribute
+// SourceColumn::type_marks for the types of the `roots`. The subqueries keep it to index scans.
+constexpr const char* kTypeMarksSql = R"(, types (atttypid, oid) AS (
+  SELECT a.atttypid, a.atttypid
+  FROM roots t, LATERAL (SELECT atttypid FROM pg_attribute
                          WHERE attrelid = t.oid AND atttypid >= 16384 OFFSET 0) a
   UNION
-  SELECT u.root, u.attnum, part FROM types u, unnest((
+  SELECT u.atttypid, part FROM types u, unnest((
     SELECT ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid) ||
            ARRAY(SELECT rngsubtype FROM pg_range WHERE u.oid IN (rngtypid, rngmultitypid))
     FROM pg_type WHERE oid = u.oid)) part
   WHERE part >= 16384
-), marks (oid, attnum, hashes) AS (
-  SELECT u.root, u.attnum, string_agg(hash::text, ' ' ORDER BY hash)
+), marks (atttypid, hashes) AS (
+  SELECT u.atttypid, string_agg(hash::text, ' ' ORDER BY hash)
   FROM types u, unnest(ARRAY(
     SELECT concat(oid, ' ', enumlabel) FROM pg_enum WHERE enumtypid = u.oid
     UNION ALL
     SELECT concat(oid, ARRAY(SELECT attnum FROM pg_attribute
                              WHERE attrelid = typrelid AND NOT attisdropped ORDER BY 1))
     FROM pg_type WHERE oid = u.oid AND typtype = 'c')) mark, hashtextextended(mark COLLATE "C", 0) hash
-  GROUP BY 1, 2
+  GROUP BY 1
 ))";
 
 // Any DDL that matters adds, removes or rewrites one of these rows. It runs before every commit, so
@@ -123,9 +123,10 @@ SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspnam
                  ARRAY(SELECT oid FROM pg_publication_rel
                        WHERE prpubid = b.oid AND prrelid = ANY (line) ORDER BY 1),
                  ARRAY(SELECT concat(n.oid, ':', d.xmin) FROM pg_publication_namespace n
-                       JOIN pg_depend d ON d.refobjid = n.pnnspid
-                       WHERE n.pnpubid = b.oid AND d.refclassid = 'pg_namespace'::regclass
-                         AND d.classid = 'pg_class'::regclass AND d.objid = ANY (line)
+                       JOIN (SELECT xmin, * FROM pg_depend
+                             WHERE classid = 'pg_class'::regclass AND objid = ANY (line) OFFSET 0) d
+                         ON d.refclassid = 'pg_namespace'::regclass AND d.refobjid = n.pnnspid
+                       WHERE n.pnpubid = b.oid
                        ORDER BY n.oid, d.objid),
                  ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = ANY (line)
                        ORDER BY inhrelid, inhseqno))
@@ -143,7 +144,7 @@ SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
           AND y.typcollation <> l.oid),
        m.value, h.hashes, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
 FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
-  LEFT JOIN marks h USING (oid, attnum)
+  LEFT JOIN marks h USING (atttypid)
 UNION ALL
 SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
