@@ -13,11 +13,12 @@ const TablePart* find_part(const TableShape& table, uint32_t oid) {
   return found != table.parts.end() && found->oid == oid ? &*found : nullptr;
 }
 
-bool has_new_file(const TableShape& known, const TableShape& ahead) {
-  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
-    const TablePart* now = find_part(ahead, part.oid);
-    return now != nullptr && now->file != part.file;
-  });
+// A heap's first file has its OID for a name.
+bool may_have_lost_rows(const TablePart& known, const TablePart* now) {
+  if (now == nullptr || !known.is_glimpsed()) {
+    return now == nullptr || *now != known;
+  }
+  return now->file != now->oid || static_cast<int32_t>(now->stamp - known.stamp) > 0;
 }
 
 bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
@@ -32,6 +33,15 @@ bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
                   (before != nullptr ? before->stamp != column.stamp
                                      : column.number > known.last_number && !column.missing);
          });
+}
+
+// Renaming a label, or adding or dropping a field, changes values without touching the table.
+bool has_altered_type(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(known.columns, [&](const SourceColumn& column) {
+    const SourceColumn* now = ahead.column(column.number);
+    return is_published(now) && now->type == column.type &&
+           !std::ranges::includes(now->type_marks, column.type_marks);
+  });
 }
 
 // With one column gone and another added, the stream may describe the table alike before and after.
@@ -191,6 +201,14 @@ std::vector<SourceColumn> TableShape::published_columns() const {
   return published;
 }
 
+bool TableShape::glimpse_part(uint32_t part, uint32_t xid) {
+  if (find_part(*this, part) != nullptr) {
+    return false;
+  }
+  parts.insert(std::ranges::lower_bound(parts, part, {}, &TablePart::oid), {part, 0, xid});
+  return true;
+}
+
 std::string TableShape::serialize() const {
   std::string out;
   append(out, kShapeFormat);
@@ -209,6 +227,7 @@ std::string TableShape::serialize() const {
     append(out, column.stamp);
     append<uint8_t>(out, column.key);
     append<uint8_t>(out, column.incomplete);
+    append_counted(out, column.type_marks);
   }
   append<uint32_t>(out, foreign_keys.size());
   for (const ForeignKey& key : foreign_keys) {
@@ -248,6 +267,7 @@ TableShape TableShape::parse(Bytes stored) {
     column.stamp = in.read<uint32_t>();
     column.key = in.read<uint8_t>() != 0;
     column.incomplete = in.read<uint8_t>() != 0;
+    column.type_marks = in.read_counted<int64_t>();
   }
   for (auto count = in.read<uint32_t>(); count > 0; --count) {
     ForeignKey& key = shape.foreign_keys.emplace_back();
@@ -263,6 +283,13 @@ TableShape TableShape::parse(Bytes stored) {
   return shape;
 }
 
+bool has_new_file(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
+    const TablePart* now = find_part(ahead, part.oid);
+    return now != nullptr && !part.is_glimpsed() && now->file != part.file;
+  });
+}
+
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,
                             const SourceColumn& added) {
   return added.number > known.last_number && (added.missing || !has_new_file(known, ahead));
@@ -272,6 +299,9 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
   using enum Drift::Remedy;
   if (may_be_rewritten(known, ahead)) {
     return Drift{kVerify, "it was rewritten", {}};
+  }
+  if (has_altered_type(known, ahead)) {
+    return Drift{kVerify, "the labels or fields of a column's type were altered", {}};
   }
   if (may_be_mistaken(known, ahead)) {
     return Drift{kVerify, "one column was dropped and another added", {}};
@@ -296,7 +326,9 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
         drift.parts.push_back(part.oid);
       }
     }
-    if (known.parts.size() + drift.parts.size() != ahead.parts.size()) {
+    if (std::ranges::any_of(known.parts, [&](const TablePart& part) {
+          return may_have_lost_rows(part, find_part(ahead, part.oid));
+        })) {
       drift = {kCopy, drift.reason, {}};
     }
     return drift;

@@ -24,6 +24,8 @@ struct SourceColumn {
   bool dropped = false;
   bool incomplete = false;  // in a known shape: the history lacks its value in the older rows
   std::optional<std::string> missing;  // its value in the rows that are older than it is
+  // Sorted hashes: of each enum label within its type, and of each composite's set of fields.
+  std::vector<int64_t> type_marks{};
 
   bool operator==(const SourceColumn&) const = default;
 };
@@ -33,6 +35,9 @@ struct TablePart {
   uint32_t oid = 0;
   uint32_t file = 0;   // changes with TRUNCATE, VACUUM FULL and every rewrite
   uint32_t stamp = 0;  // the transaction that attached it
+
+  // Known from the stream alone. Its stamp is the first transaction that changed its rows.
+  bool is_glimpsed() const { return file == 0; }
 
   bool operator==(const TablePart&) const = default;
 };
@@ -59,6 +64,8 @@ struct TableShape {
   const SourceColumn* column(int16_t number) const;
   std::vector<SourceColumn> published_columns() const;
   std::string full_name() const { return schema + "." + name; }
+  // Notes that transaction `xid` changed rows of a partition. False if it is known already.
+  bool glimpse_part(uint32_t part, uint32_t xid);
 
   std::string serialize() const;
   static TableShape parse(Bytes stored);
@@ -88,6 +95,9 @@ struct Drift {
 
 // Empty if nothing has changed.
 std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead);
+
+// Whether the table, or a partition that both shapes have, was truncated or rewritten.
+bool has_new_file(const TableShape& known, const TableShape& ahead);
 
 // Whether the rows from before `added` was published hold its `missing` value, or NULL without one.
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,

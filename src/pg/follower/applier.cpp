@@ -19,7 +19,7 @@ constexpr std::string_view kMessagePrefix = "asof";
 
 // It is C. Any session of the source can send a message, so a bad one must not stop the job.
 // Null if the field is absent, or the bytes are not a JSON object.
-char* json_field(const char* bytes, int size, const char* name) {
+char* json_field(const char* bytes, int size, int encoding, const char* name) {
   MemoryContext context = CurrentMemoryContext;
   ResourceOwner owner = CurrentResourceOwner;
   char* volatile field = nullptr;
@@ -27,10 +27,12 @@ char* json_field(const char* bytes, int size, const char* name) {
   MemoryContextSwitchTo(context);
   PG_TRY();
   {
-    pg_verifymbstr(bytes, size, false);
+    const char* json = pg_any_to_server(bytes, size, encoding);
     LOCAL_FCINFO(arguments, 2);
     InitFunctionCallInfoData(*arguments, nullptr, 2, InvalidOid, nullptr, nullptr);
-    arguments->args[0] = {PointerGetDatum(cstring_to_text_with_len(bytes, size)), false};
+    arguments->args[0] = {PointerGetDatum(json == bytes ? cstring_to_text_with_len(bytes, size)
+                                                        : cstring_to_text(json)),
+                          false};
     arguments->args[1] = {CStringGetTextDatum(name), false};
     const Datum value = json_object_field_text(arguments);
     field = arguments->isnull ? nullptr : TextDatumGetCString(value);
@@ -78,6 +80,7 @@ void Applier::begin(uint32_t xid) {
   xid_ = xid;
   commit_ = {.xid = xid};
   changed_.clear();
+  just_described_ = InvalidOid;
 }
 
 void Applier::apply(char kind, StringInfo message) {
@@ -106,12 +109,14 @@ void Applier::apply(char kind, StringInfo message) {
       }
       return;
     case LOGICAL_REP_MSG_TRUNCATE:
+      just_described_ = InvalidOid;
       for (const Oid oid : oids_in(call([&] {
              bool ignored = false;
              return logicalrep_read_truncate(message, &ignored, &ignored);
            }))) {
         if (const FollowedTable* table = table_to_change(oid)) {
           end_all_keys(history_, *table);
+          reconciler_.note_truncation(*table, xid_);
         }
       }
       return;
@@ -141,6 +146,7 @@ void Applier::commit(Lsn commit_lsn, Lsn end_lsn, TimestampTz time) {
 void Applier::describe(StringInfo message) {
   const LogicalRepRelation* relation = call([&] { return logicalrep_read_rel(message); });
   Described& described = described_[relation->remoteid];
+  just_described_ = relation->remoteid;
   described.is_aligned = false;
   described.description = {{}, relation->replident == REPLICA_IDENTITY_FULL};
   for (int i = 0; i < relation->natts; ++i) {
@@ -155,6 +161,7 @@ void Applier::describe(StringInfo message) {
 
 // Null for a table that is not followed. One that will be gets these changes from its copy.
 FollowedTable* Applier::table_to_change(uint32_t oid) {
+  const Oid heap = std::exchange(just_described_, InvalidOid);
   FollowedTable* table = history_.find(oid);
   if (table == nullptr) {
     return nullptr;
@@ -168,6 +175,10 @@ FollowedTable* Applier::table_to_change(uint32_t oid) {
     history_.begin();
     reconciler_.align(*table, described.description, xid_);
     described.is_aligned = true;
+  }
+  // Before its first change, a partition is described after the table whose name it goes by.
+  if (table->shape.partitioned && OidIsValid(heap) && heap != oid) {
+    reconciler_.note_partition(*table, heap, xid_);
   }
   if (std::exchange(described.last_transaction, transactions_) != transactions_) {
     changed_.push_back(oid);
@@ -239,7 +250,8 @@ void Applier::annotate(StringInfo message) {
   }
   history_.begin();
   for (const auto& field : {std::pair("actor", &commit_.actor), {"label", &commit_.label}}) {
-    if (const char* value = call([&] { return json_field(bytes, size, field.first); })) {
+    if (const char* value =
+            call([&] { return json_field(bytes, size, source_encoding_, field.first); })) {
       *field.second = value;
     }
   }

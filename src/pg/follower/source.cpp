@@ -1,9 +1,13 @@
 #include "pg/follower/source.h"
 
+#include <iterator>
+#include <sstream>
+
 #include "pg/jobs/statements.h"
 
 extern "C" {
 #include "access/htup_details.h"
+#include "mb/pg_wchar.h"
 }
 
 namespace asof::pg {
@@ -17,6 +21,28 @@ constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
   SELECT f.root, c.oid, c.relkind, greatest(f.stamp, i.xmin::text::bigint)
   FROM family f JOIN pg_inherits i ON i.inhparent = f.oid JOIN pg_class c ON c.oid = i.inhrelid
   WHERE f.relkind = 'p'
+))";
+
+// SourceColumn::type_marks for the types of the `roots`. The subqueries keep it to index scans.
+constexpr const char* kTypeMarksSql = R"(, types (atttypid, oid) AS (
+  SELECT a.atttypid, a.atttypid
+  FROM roots t, LATERAL (SELECT atttypid FROM pg_attribute
+                         WHERE attrelid = t.oid AND atttypid >= 16384 OFFSET 0) a
+  UNION
+  SELECT u.atttypid, part FROM types u, unnest((
+    SELECT ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid) ||
+           ARRAY(SELECT rngsubtype FROM pg_range WHERE u.oid IN (rngtypid, rngmultitypid))
+    FROM pg_type WHERE oid = u.oid)) part
+  WHERE part >= 16384
+), marks (atttypid, hashes) AS (
+  SELECT u.atttypid, string_agg(hash::text, ' ' ORDER BY hash)
+  FROM types u, unnest(ARRAY(
+    SELECT concat(oid, ' ', enumlabel) FROM pg_enum WHERE enumtypid = u.oid
+    UNION ALL
+    SELECT concat(oid, ARRAY(SELECT attnum FROM pg_attribute
+                             WHERE attrelid = typrelid AND NOT attisdropped ORDER BY 1))
+    FROM pg_type WHERE oid = u.oid AND typtype = 'c')) mark, hashtextextended(mark COLLATE "C", 0) hash
+  GROUP BY 1
 ))";
 
 // Any DDL that matters adds, removes or rewrites one of these rows. It runs before every commit, so
@@ -37,7 +63,8 @@ WITH RECURSIVE publication AS (
     AND (b.puballtables OR c.relnamespace = ANY (b.schemas))
     AND c.oid >= 16384 AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p'
     AND c.relnamespace IS DISTINCT FROM (SELECT to_regnamespace('asof_storage')::oid)
-))") + kFamilySql + R"(
+))") + kFamilySql + kTypeMarksSql +
+                               R"(
 SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C", 0)), 0) FROM (
           SELECT concat(f.oid, ' ', f.stamp,
                         (SELECT ROW(xmin, relnamespace::regnamespace) FROM pg_class WHERE oid = f.oid),
@@ -45,6 +72,7 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
                         ARRAY(SELECT xmin FROM pg_index WHERE indrelid = f.oid),
                         ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = f.oid))
           FROM family f
+          UNION ALL SELECT hashes FROM marks
           UNION ALL SELECT concat(xmin, entries) FROM publication) stamps (stamp)),
        CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
        (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint)";
@@ -54,11 +82,14 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
 const std::string kCatalogSql = std::string(R"(
 WITH RECURSIVE roots AS (
   SELECT DISTINCT ON (c.oid) c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.relreplident,
-         c.relnamespace, p.attrs::int2[], p.qual
+         c.relnamespace, p.attrs::int2[], p.qual,
+         CASE WHEN NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid)
+              THEN c.xmin::text::bigint END AS unlisted_stamp
   FROM pg_publication b, pg_get_publication_tables(b.pubname::text) p
   JOIN pg_class c ON c.oid = p.relid JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE b.pubname = $1 AND n.nspname NOT IN ('asof', 'asof_storage')
-))") + kFamilySql + R"(, keys AS (
+))") + kFamilySql + kTypeMarksSql +
+                                R"(, keys AS (
   SELECT DISTINCT ON (t.oid) t.oid, (i.indkey::int2[])[0:i.indnkeyatts - 1] AS numbers
   FROM roots t JOIN pg_index i ON i.indrelid = t.oid
   WHERE i.indisunique AND i.indimmediate AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
@@ -91,23 +122,29 @@ SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspnam
        (SELECT concat(b.xmin,
                  ARRAY(SELECT oid FROM pg_publication_rel
                        WHERE prpubid = b.oid AND prrelid = ANY (line) ORDER BY 1),
-                 ARRAY(SELECT n.oid FROM pg_publication_namespace n
-                       JOIN pg_class c ON c.relnamespace = n.pnnspid
-                       WHERE n.pnpubid = b.oid AND c.oid = ANY (line) ORDER BY 1))
+                 ARRAY(SELECT concat(n.oid, ':', d.xmin) FROM pg_publication_namespace n
+                       JOIN (SELECT xmin, * FROM pg_depend
+                             WHERE classid = 'pg_class'::regclass AND objid = ANY (line) OFFSET 0) d
+                         ON d.refclassid = 'pg_namespace'::regclass AND d.refobjid = n.pnnspid
+                       WHERE n.pnpubid = b.oid
+                       ORDER BY n.oid, d.objid),
+                 ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = ANY (line)
+                       ORDER BY inhrelid, inhseqno))
         FROM pg_publication b,
              array_append(ARRAY(SELECT pg_partition_ancestors(t.oid)::oid), t.oid) line
         WHERE b.pubname = $1),
        t.relkind = 'p',
        s.readable AND has_schema_privilege(t.relnamespace, 'USAGE') AND NOT row_security_active(t.oid),
-       odd.oid IS NOT NULL, NULL::oid, NULL::bigint
+       odd.oid IS NOT NULL, NULL::oid, t.unlisted_stamp
 FROM roots t LEFT JOIN facts s USING (oid) LEFT JOIN odd USING (oid)
 UNION ALL
 SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
        (SELECT l.oid::regcollation::text FROM pg_collation l, pg_type y
         WHERE l.oid = c.attcollation AND l.collisdeterministic AND y.oid = c.atttypid
           AND y.typcollation <> l.oid),
-       m.value, NULL, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
+       m.value, h.hashes, c.attnum = ANY (k.numbers), c.sent, c.attisdropped, c.atttypid, c.stamp
 FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
+  LEFT JOIN marks h USING (atttypid)
 UNION ALL
 SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
@@ -125,6 +162,11 @@ SELECT CASE WHEN (lsn - '0/0') % current_setting('wal_block_size')::int <= 40
 FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
                   ELSE pg_current_wal_insert_lsn() END) wal (lsn))";
 
+std::vector<int64_t> numbers_in(const std::string& text) {
+  std::istringstream in(text);
+  return {std::istream_iterator<int64_t>(in), std::istream_iterator<int64_t>()};
+}
+
 }  // namespace
 
 Source::Source(const std::string& conninfo, std::string publication)
@@ -134,10 +176,13 @@ Source::Source(const std::string& conninfo, std::string publication)
   const Result row = connection_.query(
       "SET lock_timeout = '10s'; SET plan_cache_mode = force_generic_plan;"
       "SET default_transaction_isolation = 'read committed';"
-      "SELECT system_identifier, datname, oid"
+      "SELECT system_identifier, datname, oid, encoding"
       " FROM pg_control_system(), pg_database WHERE datname = current_database()");
   identity_ = {std::to_string(static_cast<uint64_t>(row.number(0, 0))), row.text(0, 1),
-               static_cast<Oid>(row.number(0, 2))};
+               static_cast<Oid>(row.number(0, 2)), static_cast<int>(row.number(0, 3))};
+  if (!PG_VALID_BE_ENCODING(identity_.encoding)) {
+    throw SqlError(ERRCODE_FEATURE_NOT_SUPPORTED, "the source's encoding is unknown here");
+  }
   connection_.prepare("digest", kDigestSql);
 }
 
@@ -213,6 +258,7 @@ Catalog Source::read_catalog() {
       shape.partitioned = rows.flag(row, 8);
       table.readable = rows.flag(row, 9);
       table.has_odd_part = rows.flag(row, 10);
+      table.unlisted_stamp = rows.is_null(row, 12) ? std::nullopt : std::optional(id(12));
     } else if (id(1) == 1) {
       shape.columns.push_back({.number = number,
                                .name = text(3),
@@ -223,7 +269,8 @@ Catalog Source::read_catalog() {
                                .key = rows.flag(row, 8),
                                .published = rows.flag(row, 9),
                                .dropped = rows.flag(row, 10),
-                               .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6))});
+                               .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6)),
+                               .type_marks = numbers_in(text(7))});
     } else if (id(1) == 2) {
       shape.parts.push_back({.oid = id(2), .file = id(11), .stamp = id(12)});
     } else {

@@ -1,0 +1,63 @@
+# Nobody gains a right, or learns a password, through a job.
+use v5.20;
+use warnings;
+use experimental 'signatures';
+
+use AsofTest qw(query error_of);
+use FollowerTest qw(start_target follow await job);
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Test::More;
+
+my $node = start_target('node');
+my $conninfo = $node->connstr('postgres') =~ s/'//gr;
+query($node, 'CREATE ROLE app LOGIN; GRANT CREATE ON DATABASE postgres TO app');
+
+query($node, <<'SQL');
+SET ROLE app;
+CREATE SCHEMA app;
+CREATE FUNCTION app.tell(n int) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE LOG 'checked as %', current_user;
+  RETURN true;
+END $$;
+CREATE DOMAIN app.checked AS int CHECK (app.tell(VALUE));
+CREATE TABLE app.t (id int PRIMARY KEY, one app.checked, n int, many app.checked[]);
+INSERT INTO app.t VALUES (1, 2, 3, '{4}');
+RESET ROLE;
+CREATE PUBLICATION job FOR TABLE app.t;
+SQL
+follow($node, 'job', $node);
+query($node, "SET ROLE app; INSERT INTO app.t VALUES (5, 6, 7, '{8}')");
+my $rows = '1 2 3 {4},5 6 7 {8}';
+is(await($node, "SELECT string_agg(concat_ws(' ', id, one, n, many), ',' ORDER BY id) FROM job.t", $rows),
+    $rows, "another role's domain is followed");
+like(join('', slurp_file($node->logfile) =~ /LOG: +checked as (\w+)/g), qr/^(app){8,}$/,
+    "and its CHECK runs as that role, not as the job's");
+query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE");
+
+query($node, "ALTER ROLE app SUPERUSER; SET ROLE app; CALL asof.follow('job', '$conninfo', 'job')");
+query($node, 'ALTER ROLE app NOSUPERUSER');
+like(error_of($node, "CALL asof.unfollow('job')"), qr/2F003/,
+    "a superuser's unfollow connects under the rules for the job's owner");
+query($node, "CALL asof.unfollow('job', drop_slot => false); DROP SCHEMA job CASCADE") if job($node, 'job', 'true');
+
+my $logged = -s $node->logfile;
+my $host = $node->host;
+error_of($node, "SET log_statement = 'all'; SET log_min_duration_statement = 0; $_")
+  for "SELECT FROM asof.check_source('$conninfo password=sesame', 'job')",
+  "SET ROLE app; CALL asof.follow('job', '$conninfo password = ''open \\'' sesame'' ', 'job')",
+  "CALL ASOF.\"resume\" ('job', 'postgresql://app:sesame\@/postgres?host=$host', 'one too many')",
+  "CALL asof.resync('job' '$conninfo password=sesame')",
+  "SET ROLE app; DO \$\$ BEGIN CALL asof.follow('job', '$conninfo password=sesame', 'job'); END \$\$";
+my $log = slurp_file($node->logfile, $logged);
+unlike($log, qr/sesame/, 'no password reaches the log, whoever logs the statement');
+like($log, qr/statement: SELECT FROM asof.check_source\(.* password=\*', 'job'\)/, 'but the rest of it does');
+
+for my $typo ("$conninfo user=app;password=sesame", "$conninfo port=1,password=sesame",
+    "$conninfo dbname=postgresql://app:sesame\@/postgres", "postgresql://app:sesame/more\@/postgres?host=$host")
+{
+    like(error_of($node, "SELECT * FROM asof.check_source('$typo', 'job')"),
+        qr/\A(?!.*sesame).*42601/s, 'a password that has slipped into another option is not quoted');
+}
+
+done_testing();
