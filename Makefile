@@ -32,7 +32,7 @@ REGRESS_OPTS = --load-extension=asof_fdw
 
 PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
-	-fno-omit-frame-pointer -Wextra -Wshadow $(if $(WERROR),-Werror)
+	-fno-plt -Wextra -Wshadow $(if $(WERROR),-Werror)
 SHLIB_LINK = -lstdc++ -llz4 -lroaring -L$(libdir) -lpq -Wl,-Bsymbolic
 SHLIB_LINK += -lcurl -lpugixml -lcrypto -lz
 

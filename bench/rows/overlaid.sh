@@ -12,9 +12,10 @@ bench_overlaid() {
        WHERE relkind = 'r' AND relnamespace = 'asof_storage'::regnamespace" >/dev/null
 
   for size in 50 500; do
+    batch_statements "$size" '(SELECT newest FROM facts)' any
+    plain="SELECT id, checkpoint FROM (${BATCH[0]//:n/1}) b"
+    same_rows "overlaid, $size keys" "$(digest "$plain")" "$(digest "${plain/ours.history/changed.history}")"
     batch_statements "$size" '(SELECT at FROM probes WHERE n = :n)' any
-    same_rows "overlaid, $size keys" "$(digest "SELECT id FROM (${BATCH[0]//:n/1}) b")" \
-      "$(digest "SELECT id FROM ($(sed 's/ours\./changed./; s/:n/1/g' <<<"${BATCH[0]}")) b")"
     time_pair $((PROBES / size)) "${BATCH[0]}" "${BATCH[0]/ours.history/changed.history}"
     record overlaid "batch of $size" us '0.67 0.83' "$FIRST_TIME" "$SECOND_TIME" 'no overlays'
   done

@@ -11,6 +11,17 @@ Projection Projection::all_columns(const Layout& layout) {
   return all;
 }
 
+void BlockColumns::parse(const Segment& segment, const HeldBlock& block,
+                         std::span<const uint32_t> columns) {
+  address_ = nullptr;
+  parsed_.clear();
+  for (const uint32_t column : columns) {
+    parsed_.push_back(segment.column(*block, column));
+  }
+  address_ = block->prefix().data();
+  first_row_ = block.first_row();
+}
+
 Output::Output(const View& view, PageStore& store, Projection projection, RowSink& sink)
     : store_(store),
       projection_(std::move(projection)),

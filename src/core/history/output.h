@@ -38,6 +38,25 @@ class RunFilter {
   ~RunFilter() = default;
 };
 
+// The projected columns of the block that a cursor is in, with their headers parsed once.
+class BlockColumns {
+ public:
+  const std::optional<Block::Column>* of(const Segment& segment, const HeldBlock& block,
+                                         std::span<const uint32_t> columns) {
+    if (block->prefix().data() != address_ || block.first_row() != first_row_) [[unlikely]] {
+      parse(segment, block, columns);
+    }
+    return parsed_.data();
+  }
+
+ private:
+  void parse(const Segment& segment, const HeldBlock& block, std::span<const uint32_t> columns);
+
+  const char* address_ = nullptr;
+  int64_t first_row_ = 0;
+  std::vector<std::optional<Block::Column>> parsed_;
+};
+
 // Where the ways of reading put their rows: it projects them and keeps batches bounded.
 class Output {
  public:
@@ -45,6 +64,7 @@ class Output {
 
   const Projection& projection() const { return projection_; }
   void set_filter(RunFilter* filter) { filter_ = filter; }
+  bool has_filter() const { return filter_ != nullptr; }
 
   void begin_batch(size_t max_rows) {
     room_ = max_rows_ = max_rows;
@@ -53,18 +73,25 @@ class Output {
   // How many more rows the batch may take. Wide rows end it early.
   size_t room() const { return bytes_ < kMaxBatchBytes ? room_ : 0; }
 
-  // `sequel()` is called only if the projection has validity.
+  // `sequel()` is called only if the projection has validity. `parsed` is for a caller that emits
+  // many rows of the block.
   template <class MakeSequel>
-  void emit(const View::Member& member, const HeldBlock& block, uint32_t row, Bytes key,
-            Stamp stamp, uint8_t flags, MakeSequel sequel) {
+  [[gnu::always_inline]] void emit(const View::Member& member, const HeldBlock& block, uint32_t row,
+                                   Bytes key, Stamp stamp, uint8_t flags, MakeSequel sequel,
+                                   BlockColumns* parsed = nullptr) {
     const Segment& segment = *member.segment;
     const int64_t number = block.first_row() + row;
-    size_t bytes = key.size() + cells_.size() * sizeof(Cell);
+    const std::span<const uint32_t> columns = projection_.columns;
+    size_t bytes = key.size() + columns.size() * sizeof(Cell);
     const Stripe* stripe = member.overlays ? overlaying(*member.overlays, number) : nullptr;
-    for (size_t i = 0; i < cells_.size(); ++i) {
-      const uint32_t column = projection_.columns[i];
+    const std::optional<Block::Column>* stored =
+        parsed != nullptr ? parsed->of(segment, block, columns) : nullptr;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const uint32_t column = columns[i];
       const Cell cell = stripe != nullptr ? overlaid_cell(*stripe, segment, block, column, row)
-                                          : segment.cell(store_, *block, column, row, unpacked_);
+                        : stored != nullptr && stored[i]
+                            ? segment.unpack(store_, stored[i]->cell(row), unpacked_)
+                            : segment.cell(store_, *block, column, row, unpacked_);
       bytes += segment.kind_of(column) == ColumnKind::kBytes ? cell.bytes().size() : 0;
       cells_[i] = cell;
     }

@@ -96,9 +96,9 @@ void RangeScan::advance_leading(size_t count, Advance advance) {
 
 inline void RangeScan::emit_row() {
   const std::span<const Queued> copies = leading_ties();
-  const Source* winner = copies.front().source;
+  Source* winner = copies.front().source;
   for (const Queued& copy : copies.subspan(1)) {
-    const Source* loser = copy.source;
+    Source* loser = copy.source;
     if (precedence(*loser) > precedence(*winner)) {
       std::swap(winner, loser);
     }
@@ -112,7 +112,10 @@ inline void RangeScan::emit_row() {
     }
   }
   const Cursor& cursor = winner->cursor;
-  output_.emit(winner->member, cursor.block(), cursor.row(), cursor.key());
+  const Stamp stamp = cursor.stamp();
+  output_.emit(
+      winner->member, cursor.block(), cursor.row(), cursor.key(), stamp, cursor.flags(),
+      [&] { return Sequel::unknown(stamp); }, &winner->columns);
   advance_leading(copies.size(), [](Cursor& done) { return done.next_row(); });
 }
 
@@ -124,7 +127,7 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
     newest = queued.source->rank > newest->rank ? queued.source : newest;
   }
   // Without a floor, the best row is the first, in case it is restored.
-  const Source* best = newest;
+  Source* best = newest;
   Cursor::Around known = newest->seek_floor(checkpoint);
   Stamp stamp = newest->cursor.stamp();
   for (const Queued& queued : group) {
@@ -149,11 +152,15 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
   const uint8_t flags = cursor.flags();
   if ((flags & kTombstone) == 0 && (known.has_floor || (flags & kRestored) != 0) &&
       selection_.window.contains(stamp)) {
-    output_.emit(best->member, cursor.block(), cursor.row(), cursor.key(), stamp, flags, [&] {
-      return !known.has_floor ? Sequel::unknown(stamp)
-                              : Sequel::known(known.has_next ? std::optional(known.next_checkpoint)
-                                                             : std::nullopt);
-    });
+    output_.emit(
+        best->member, cursor.block(), cursor.row(), cursor.key(), stamp, flags,
+        [&] {
+          return !known.has_floor
+                     ? Sequel::unknown(stamp)
+                     : Sequel::known(known.has_next ? std::optional(known.next_checkpoint)
+                                                    : std::nullopt);
+        },
+        &best->columns);
   }
   advance_leading(group.size(), [](Cursor& done) { return done.next_key(); });
 }
@@ -164,7 +171,7 @@ void RangeScan::emit_from_first_source() {
   cursor.resume();
   std::array<uint32_t, RowRun::kMaxRows> room;
   while (output_.room() > 0) {
-    const std::span<const uint32_t> rows = cursor.rows_ahead(room);
+    const std::span<const uint32_t> rows = cursor.rows_ahead(room, !output_.has_filter());
     if (!cursor.next_after(rows[output_.emit_run(member, cursor.block(), rows) - 1])) {
       queue_.pop_back();
       return;

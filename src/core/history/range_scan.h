@@ -37,7 +37,7 @@ class RangeScan {
           rank(place),
           last_checkpoint(read.last_checkpoint()) {}
 
-    Cursor::Around seek_floor(int64_t checkpoint) {
+    [[gnu::always_inline]] Cursor::Around seek_floor(int64_t checkpoint) {
       const Cursor::Around around = cursor.seek_floor(std::min(checkpoint, last_checkpoint));
       return around.next_checkpoint > last_checkpoint
                  ? Cursor::Around{around.has_floor, false, kHighest}
@@ -46,6 +46,7 @@ class RangeScan {
 
     const View::Member& member;
     Cursor cursor;
+    BlockColumns columns;
     size_t rank;
     int64_t last_checkpoint;
     bool ties_next = false;  // with the source that comes after it in the queue

@@ -116,7 +116,7 @@ bool Cursor::skip_to_window(int32_t& row) const {
   return false;
 }
 
-std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room) {
+std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room, bool reads_most) {
   size_t count = 0;
   if (covered_) {
     count = std::min<size_t>(room.size(), wanted_.end - row_);
@@ -126,7 +126,9 @@ std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room) {
       room[count++] = row;
     }
   }
-  ahead_.advance(ahead_.size * (room[count - 1] + 1) / block_->rows());
+  if (reads_most) {
+    ahead_.advance(ahead_.size * (room[count - 1] + 1) / block_->rows());
+  }
   return room.first(count);
 }
 

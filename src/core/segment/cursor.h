@@ -38,7 +38,8 @@ class Cursor {
   }
 
   // Forward: lists the rows from this one on that are in its block, as many as fit.
-  std::span<const uint32_t> rows_ahead(std::span<uint32_t> room);
+  // The next block is prefetched if most of this one is going to be read.
+  std::span<const uint32_t> rows_ahead(std::span<uint32_t> room, bool reads_most);
   // `row` is one of those.
   bool next_after(uint32_t row) { return settle(static_cast<int32_t>(row + 1)); }
 
@@ -130,7 +131,7 @@ class Cursor {
 }
 
 // Forward, within the block.
-inline bool Cursor::step_to_next_key() {
+[[gnu::always_inline]] inline bool Cursor::step_to_next_key() {
   require_sound(key_number_ + 1 < block_->keys(), "a row has no key");
   load_key(key_number_ + 1);
   row_ = static_cast<int32_t>(key_rows_.begin);

@@ -125,7 +125,9 @@ class Segment {
     if (place.index == kAbsent) {
       return place.fill;
     }
-    const StoredCell stored = block.cell(place.index, place.kind, row);
+    return unpack(store, block.cell(place.index, place.kind, row), arena);
+  }
+  [[gnu::always_inline]] Cell unpack(PageStore& store, StoredCell stored, Arena& arena) const {
     return stored.form == 0
                ? stored.cell
                : unpack_wide_value(store, descriptor_, stored.cell.bytes(), stored.form, arena);

@@ -35,7 +35,7 @@ inline Bytes payload_of(Datum value, Arena& arena) {
 }
 
 // The header is always the long one: every type allows it, and no reader has to copy to align.
-inline Datum make_varlena(Bytes payload, Arena& arena) {
+[[gnu::always_inline]] inline Datum make_varlena(Bytes payload, Arena& arena) {
   require_sound(payload.size() <= MaxAllocSize - VARHDRSZ, "a stored value is too long");
   char* varlena = arena.allocate(VARHDRSZ + payload.size());
   SET_VARSIZE(varlena, VARHDRSZ + payload.size());
