@@ -47,6 +47,36 @@ ALTER FOREIGN TABLE orders DROP total;
 DROP FOREIGN TABLE orders;
 RESET ROLE;
 
+-- A new comment keeps its smart comments, and a column's goes to the view too.
+COMMENT ON FOREIGN TABLE orders IS 'Ask sales@omit.example.';
+COMMENT ON VIEW orders_at_row IS E'@omit delete\n@name order';
+COMMENT ON COLUMN orders.total IS '@omit';
+COMMENT ON COLUMN orders_at_row.checkpoint IS 'When it last changed.';
+COMMENT ON FUNCTION orders_get_many IS '@omit';
+CREATE FUNCTION pg_temp.comments(history regclass, view regclass) RETURNS SETOF text
+BEGIN ATOMIC
+  SELECT concat(objoid::regclass, ' ', objsubid, ': ', description) FROM pg_description
+  WHERE classoid = 'pg_class'::regclass AND objoid IN (history, view) ORDER BY 1;
+END;
+SELECT pg_temp.comments('orders', 'orders_at_row');
+REVOKE ALL ON FUNCTION orders_at, orders_get_many FROM PUBLIC;
+REVOKE ALL ON orders_at_row FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION orders_get_many TO pg_monitor WITH GRANT OPTION;
+GRANT SELECT ON orders_at_row TO pg_monitor;
+
+-- Every way in refuses a checkpoint below the horizon, even where no row is left to read.
+BEGIN;
+SELECT asof.prune('orders', 3);
+\set ON_ERROR_ROLLBACK on
+SELECT id FROM orders_at(1);
+SELECT id FROM orders_at_row WHERE _at = 1 AND id = 'b';
+SELECT at, (SELECT total FROM orders_at_row WHERE _at = at AND id = 'b') FROM unnest('{3,3,1}'::int[]) at;
+SELECT id FROM orders_get_many('{a,b}', '{3,1}');
+SELECT op FROM orders_diff(1, 1);
+SELECT op FROM orders_diff(3, 1);
+SELECT id, total FROM orders_at_row WHERE _at = 3 ORDER BY id;
+ROLLBACK;
+
 -- They follow the table, and a view over them survives what takes no column away.
 CREATE VIEW mine AS SELECT id, total FROM orders_at(1);
 ALTER FOREIGN TABLE orders ADD note text;
@@ -57,9 +87,18 @@ ALTER FOREIGN TABLE public.sales SET SCHEMA app;
 ALTER SCHEMA app RENAME TO store;
 TABLE store.mine ORDER BY id;
 ALTER SCHEMA store RENAME TO app;
+ALTER FOREIGN TABLE sales DROP customer;
+ALTER FOREIGN TABLE sales DROP customer CASCADE;
+-- Made anew, they have the comments and grants that they had.
+SELECT pg_temp.comments('sales', 'sales_at_row');
+SELECT obj_description('sales_get_many'::regproc);
+SELECT name, nullif(grantee, 0)::regrole AS grantee, privilege_type, is_grantable
+FROM (SELECT proname, proowner, proacl FROM pg_proc WHERE pronamespace = 'app'::regnamespace
+      UNION ALL SELECT relname, relowner, relacl FROM pg_class WHERE relname = 'sales_at_row')
+     o (name, owner, acl)
+LEFT JOIN aclexplode(acl) ON grantee <> owner WHERE acl IS NOT NULL ORDER BY 1;
 DROP VIEW sales_at_row CASCADE;
 SELECT asof.expose('sales');
-ALTER FOREIGN TABLE sales DROP customer;
 ALTER FOREIGN TABLE sales OWNER TO regress_app;
 SELECT * FROM sales_get_many('{a}', '{1}');
 CREATE VIEW made AS

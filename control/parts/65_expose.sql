@@ -10,6 +10,10 @@ CREATE FUNCTION asof.check_lengths(keys anyarray, checkpoints anycompatiblearray
   LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'asof_check_lengths';
 COMMENT ON FUNCTION asof.check_lengths IS 'for _get_many: raises an error if the lengths differ';
 
+CREATE FUNCTION asof.check_horizon(history regclass, checkpoint "any") RETURNS boolean
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'asof_check_horizon';
+COMMENT ON FUNCTION asof.check_horizon IS 'raises an error if the checkpoint is below the horizon';
+
 CREATE FUNCTION asof.every_checkpoint_handler() RETURNS fdw_handler
   LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'asof_every_checkpoint_handler';
 COMMENT ON FUNCTION asof.every_checkpoint_handler IS 'serves the tables asof.every_<type>';
@@ -42,7 +46,7 @@ CREATE EVENT TRIGGER asof_expose_before_ddl ON ddl_command_start
                'DROP TABLE')
   EXECUTE FUNCTION asof.expose_before_ddl();
 CREATE EVENT TRIGGER asof_expose_after_ddl ON ddl_command_end
-  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER SCHEMA', 'ALTER TABLE')
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER SCHEMA', 'ALTER TABLE', 'COMMENT')
   EXECUTE FUNCTION asof.expose_after_ddl();
 ALTER EVENT TRIGGER asof_expose_before_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER asof_expose_after_ddl ENABLE ALWAYS;

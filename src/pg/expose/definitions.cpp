@@ -35,6 +35,11 @@ std::string comparable(const std::string& value, const Column& column) {
   return base == column.type ? value : value + "::" + sql_type(base, -1, InvalidOid);
 }
 
+std::string tag_list(const std::vector<Column>& columns) {
+  return joined(
+      columns, [](const Column& column) { return sql_name(column.name); }, ",");
+}
+
 }  // namespace
 
 std::string derived_name(const std::string& table, const char* suffix) {
@@ -85,11 +90,16 @@ std::string Definitions::qualified(const char* suffix) const {
   return sql_name(schema_name_of(table_), derived_name(relation_name(table_), suffix));
 }
 
-std::string Definitions::key_list() const {
-  return std::string(kAtColumn) + "," +
-         joined(
-             keys_, [](const Column& key) { return sql_name(key.name); }, ",");
+std::string Definitions::table_key() const {
+  std::vector<Column> key = keys_;
+  key.push_back(checkpoint_.value());
+  if (const Column* version = find_role(columns_, Role::kVersion)) {
+    key.push_back(*version);
+  }
+  return tag_list(key);
 }
+
+std::string Definitions::view_key() const { return kAtColumn + ("," + tag_list(keys_)); }
 
 std::string Definitions::row_of(const std::string& alias, const std::string& at) const {
   return joined(columns_, [&](const Column& column) {
@@ -124,10 +134,14 @@ std::string Definitions::checkpoints_table() const {
              .value_or("");
 }
 
+std::string Definitions::horizon_check(const std::string& at) const {
+  return "asof.check_horizon(" + sql_literal(sql_name_of(table_)) + ", " + at + ")";
+}
+
 std::string Definitions::view_query() const {
   return "SELECT " + row_of("t", std::string("c.checkpoint AS ") + kAtColumn) + " FROM " +
          checkpoints_table() + " c JOIN " + sql_name_of(table_) + " t ON t." + valid_ +
-         " @> c.checkpoint";
+         " @> c.checkpoint WHERE " + horizon_check("c.checkpoint");
 }
 
 std::string Definitions::placeholder_query(Oid view) const {
@@ -155,7 +169,6 @@ std::string Definitions::get_many_function() const {
   }
   const std::string key_columns =
       joined(keys_, [](const Column& part) { return "k" + std::to_string(part.attnum); });
-  // A join finds nothing below the horizon, where asof.floor_many says why.
   return "(keys " + key + "[], checkpoints " + checkpoint_type_ + "[])" +
          function_body(
              "TABLE (" + ordinal + " bigint, " + joined(columns_, declaration_of) + ")",
@@ -165,10 +178,8 @@ std::string Definitions::get_many_function() const {
                  " FROM ROWS FROM (pg_catalog.unnest($1), pg_catalog.unnest($2)) WITH ORDINALITY "
                  "wanted (" +
                  key_columns + ", at, n)" + live_join("t", "wanted.at") +
-                 " WHERE asof.check_lengths($1, $2) AND (SELECT pg_catalog.count(*) FROM "
-                 "asof.floor_many(NULL::" +
-                 sql_name_of(table_) +
-                 ", $1[1:1], (SELECT pg_catalog.min(c) FROM pg_catalog.unnest($2) c))) IS NOT NULL"
+                 " WHERE asof.check_lengths($1, $2) AND " +
+                 horizon_check("(SELECT pg_catalog.min(c) FROM pg_catalog.unnest($2) c)") +
                  " ORDER BY wanted.n");
 }
 
@@ -205,9 +216,10 @@ std::string Definitions::diff_function() const {
                            joined(keys_, changed_key) + " FROM " + sql_name_of(table_) +
                            " t WHERE " + checkpoint + " OPERATOR(pg_catalog.>) LEAST($1, $2) AND " +
                            checkpoint + " OPERATOR(pg_catalog.<=) GREATEST($1, $2)) wanted" +
-                           live_join("a", "$1") + live_join("b", "$2") +
-                           " WHERE pg_catalog.record_image_ne(" + values_in("a") + ", " +
-                           values_in("b") + ") ORDER BY " + joined(keys_, wanted_key));
+                           live_join("a", "$1") + live_join("b", "$2") + " WHERE " +
+                           horizon_check("LEAST($1, $2)") + " AND pg_catalog.record_image_ne(" +
+                           values_in("a") + ", " + values_in("b") + ") ORDER BY " +
+                           joined(keys_, wanted_key));
 }
 
 }  // namespace asof::pg

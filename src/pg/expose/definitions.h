@@ -33,8 +33,9 @@ class Definitions {
 
   std::string qualified(const char* suffix) const;
   bool has_composite_key() const { return keys_.size() > 1; }
-  // As a smart comment lists them, with _at first.
-  std::string key_list() const;
+  // The columns that tell rows apart, as a smart comment lists them.
+  std::string table_key() const;
+  std::string view_key() const;
 
   std::string view_query() const;
   // Has the view's columns, and depends on none of the table's.
@@ -50,6 +51,7 @@ class Definitions {
   std::string row_of(const std::string& alias, const std::string& at) const;
   std::string live_join(const std::string& alias, const std::string& at) const;
   std::string checkpoints_table() const;
+  std::string horizon_check(const std::string& at) const;
 
   Oid table_;
   std::vector<Column> columns_;  // the view's: _at has no role and no number

@@ -1,4 +1,4 @@
-// Keeps what exposes a table right through ALTER and DROP.
+// Keeps what exposes a table right through ALTER, COMMENT and DROP.
 #include <map>
 
 #include "pg/expose/expose.h"
@@ -61,6 +61,15 @@ bool has_command(const AlterTableStmt& statement, std::initializer_list<AlterTab
   });
 }
 
+bool drops_column_with_cascade(Node* statement) {
+  return IsA(statement, AlterTableStmt) &&
+         std::ranges::any_of(pointers_in<AlterTableCmd>(castNode(AlterTableStmt, statement)->cmds),
+                             [](const auto* command) {
+                               return command->subtype == AT_DropColumn &&
+                                      command->behavior == DROP_CASCADE;
+                             });
+}
+
 std::vector<Exposure> before_alter(const AlterTableStmt& statement) {
   const bool takes_columns = has_command(statement, {AT_DropColumn, AT_AlterColumnType});
   const bool changes_columns = takes_columns || has_command(statement, {AT_AddColumn});
@@ -95,7 +104,29 @@ void after_renaming_schema(const char* name) {
       return get_rel_namespace(table) != schema || !has_privs_of_role(GetUserId(), owner);
     });
   });
-  std::ranges::for_each(exposures_of(tables), &Exposure::follow_table);
+  for (const Exposure& exposure : exposures_of(tables)) {
+    exposure.follow_table();
+  }
+}
+
+// COMMENT replaces the whole text, smart comments included.
+void after_comment(const CommentStmt& statement) {
+  const bool is_column = statement.objtype == OBJECT_COLUMN;
+  if (!is_column && statement.objtype != OBJECT_FOREIGN_TABLE && statement.objtype != OBJECT_VIEW) {
+    return;
+  }
+  const List* name = castNode(List, statement.object);
+  const Oid relid = find_relation(call([&] {
+    return makeRangeVarFromNameList(
+        list_truncate(list_copy(name), list_length(name) - (is_column ? 1 : 0)));
+  }));
+  const std::optional<Exposure> exposure =
+      is_column ? Exposure::of(relid) : Exposure::of_table_or_view(relid);
+  if (exposure && is_column) {
+    exposure->copy_column_comment(strVal(llast(name)));
+  } else if (exposure) {
+    exposure->tag(relid);
+  }
 }
 
 std::vector<Exposure> before_command(Node* statement) {
@@ -138,12 +169,14 @@ ASOF_SQL_FUNCTION(asof_expose_after_ddl) {
                                  : nullptr;
   if (rename != nullptr && rename->renameType == OBJECT_SCHEMA) {
     after_renaming_schema(rename->newname);
+  } else if (statement != nullptr && IsA(statement, CommentStmt)) {
+    after_comment(*castNode(CommentStmt, statement));
   } else if (const auto entry = affected.extract(statement)) {
     for (const Exposure& exposure : entry.mapped()) {
       if (rename != nullptr && rename->renameType == OBJECT_COLUMN) {
         exposure.rename_column(rename->subname, rename->newname);
       }
-      exposure.follow_table();
+      exposure.follow_table(drops_column_with_cascade(statement));
     }
   }
   PG_RETURN_VOID();

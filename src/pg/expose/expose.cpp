@@ -1,67 +1,22 @@
 #include "pg/expose/expose.h"
 
-#include <sstream>
+#include <map>
 
 #include "pg/expose/definitions.h"
+#include "pg/expose/grants.h"
+#include "pg/expose/smart_comments.h"
 #include "pg/functions/access.h"
 #include "pg/jobs/statements.h"
 #include "pg/schema/catalog.h"
 #include "pg/schema/definition.h"
 
 extern "C" {
-#include "catalog/namespace.h"
-#include "catalog/pg_class_d.h"
-#include "commands/comment.h"
 #include "storage/lmgr.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
 }
 
 namespace asof::pg {
 namespace {
-
-// PostGraphile reads @omit up to version 4, and @behavior from version 5.
-const std::vector<std::string> kReadOnlyTags = {"@omit create,update,delete",
-                                                "@behavior -insert -update -delete"};
-const std::vector<std::string> kViewTags = {
-    "@omit create,update,delete,all",
-    "@behavior -insert -update -delete -query:resource:connection -query:resource:list"};
-
-std::string comment_on(Oid relid) {
-  const char* comment = call([&] { return GetComment(relid, RelationRelationId, 0); });
-  return comment != nullptr ? comment : "";
-}
-
-void set_comment(Oid relid, const std::string& comment) {
-  if (comment != comment_on(relid)) {
-    const bool is_view = call([&] { return get_rel_relkind(relid); }) == RELKIND_VIEW;
-    run_sql((is_view ? "COMMENT ON VIEW " : "COMMENT ON FOREIGN TABLE ") + sql_name_of(relid) +
-            " IS " + sql_literal(comment));
-  }
-}
-
-// Smart comments come first, a line each. The comment's other lines stay.
-std::string with_tags(const std::string& comment, const std::string& tag,
-                      std::vector<std::string> lines) {
-  std::istringstream old(comment);
-  for (std::string line; std::getline(old, line);) {
-    if (!line.starts_with(tag + " ")) {
-      lines.push_back(line);
-    }
-  }
-  return joined(lines, std::identity(), "\n");
-}
-
-// Leaves a tag that the user has set.
-std::string with_default_tags(std::string comment, const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) {
-    const std::string tag = line.substr(0, line.find(' '));
-    if (comment.find(tag) == std::string::npos) {
-      comment = with_tags(comment, tag, {line});
-    }
-  }
-  return comment;
-}
 
 Oid relation_beside(Oid table, const char* suffix) {
   const std::string name = derived_name(relation_name(table), suffix);
@@ -74,43 +29,25 @@ void give_to_owner_of(Oid table, const std::string& object) {
           sql_name(call([&] { return GetUserNameFromId(owner, false); })));
 }
 
-void define_function(Oid table, const std::string& verb, const std::string& name,
-                     const std::string& definition, const std::string& comment) {
-  run_sql(verb + " FUNCTION " + name + definition);
-  const std::string function =
-      "FUNCTION " + name + definition.substr(0, definition.find(" RETURNS "));
-  run_sql("COMMENT ON " + function + " IS " + sql_literal(comment));
-  give_to_owner_of(table, function);
-}
-
-// What `verb` does not replace has been dropped.
-void define(Oid table, const Definitions& sql, const std::string& verb,
-            const std::string& comment) {
-  const std::string view = sql.qualified(suffix::kView);
-  // The view adds no right: its reader needs SELECT on the table.
-  run_sql(verb + " VIEW " + view + " WITH (security_invoker) AS " + sql.view_query());
-  if (verb == "CREATE") {
-    run_sql("GRANT SELECT ON " + view + " TO PUBLIC");
-  }
-  give_to_owner_of(table, "VIEW " + view);
-  set_comment(relation_beside(table, suffix::kView),
-              with_tags(with_default_tags(comment, kViewTags), "@primaryKey",
-                        {"@primaryKey " + sql.key_list()}));
-  set_comment(table, with_default_tags(comment_on(table), kReadOnlyTags));
-
-  if (sql.has_composite_key()) {
-    run_sql("CREATE TYPE " + sql.qualified(suffix::kKeyType) + " AS " + sql.key_type());
-    give_to_owner_of(table, "TYPE " + sql.qualified(suffix::kKeyType));
-  }
-  define_function(table, verb, sql.qualified(suffix::kAt), sql.at_function(),
-                  "@filterable\n@sortable\nThe rows that were live at a checkpoint.");
-  define_function(table, "CREATE", sql.qualified(suffix::kGetMany), sql.get_many_function(),
-                  "A row for each key at its own checkpoint, in order, with NULLs for a miss.");
-  define_function(table, verb, sql.qualified(suffix::kDiff), sql.diff_function(),
-                  "The keys whose live rows differ between two checkpoints.");
-}
-
 }  // namespace
+
+// What users may have given the view and the functions, which outlives their being made anew.
+struct Exposure::Additions {
+  std::map<std::string, Grants> grants;  // by suffix, as are the comments
+  std::map<std::string, std::string> comments = {
+      {suffix::kView, "A row as of the checkpoint in _at."},
+      {suffix::kAt, "@filterable\n@sortable\nThe rows that were live at a checkpoint."},
+      {suffix::kGetMany,
+       "A row for each key at its own checkpoint, in order, with NULLs for a miss."},
+      {suffix::kDiff, "The keys whose live rows differ between two checkpoints."}};
+  std::map<std::string, std::string> column_comments;  // the view's
+
+  void grant(const char* suffix, const std::string& object) const {
+    if (const auto found = grants.find(suffix); found != grants.end()) {
+      found->second.apply_to(object);
+    }
+  }
+};
 
 Exposure::Exposure(Oid table, Oid view)
     : table_(table), view_(view), schema_(schema_name_of(table)), name_(relation_name(table)) {}
@@ -130,6 +67,23 @@ std::optional<Exposure> Exposure::of(Oid table) {
           " WHERE r.ev_class = $1::oid",
           {std::to_string(view), std::to_string(table)})[0][0] == "t";
   return is_ours ? std::optional(Exposure(table, view)) : std::nullopt;
+}
+
+std::optional<Exposure> Exposure::of_table_or_view(Oid relid) {
+  if (!relation_name(relid).ends_with(suffix::kView) || is_history_table(relid)) {
+    return of(relid);
+  }
+  for (const std::vector<Text>& row :
+       run_sql("SELECT DISTINCT d.refobjid FROM pg_rewrite r JOIN pg_depend d"
+               " ON d.classid = r.tableoid AND d.objid = r.oid"
+               " WHERE r.ev_class = $1::oid AND d.refclassid = 'pg_class'::regclass",
+               {std::to_string(relid)})) {
+    if (std::optional<Exposure> exposure = of(std::stoul(row[0].value_or("0")));
+        exposure && exposure->view_ == relid) {
+      return exposure;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Exposure::functions(const char* suffix) const {
@@ -193,19 +147,98 @@ void Exposure::move() const {
   run_sql("ALTER VIEW " + sql_name_of(view_) + action(suffix::kView));
 }
 
-void Exposure::follow_table() const {
+Exposure::Additions Exposure::additions() const {
+  Additions found;
+  found.grants.try_emplace(suffix::kView, Grants::kView, sql_name_of(view_));
+  found.comments[suffix::kView] = comment_on(view_);
+  for (const Column& column : columns_of(view_)) {
+    found.column_comments[column.name] = comment_on(view_, column.attnum);
+  }
+  for (const char* suffix : {suffix::kAt, suffix::kGetMany, suffix::kDiff}) {
+    for (const std::string& function : functions(suffix)) {
+      found.grants.try_emplace(suffix, Grants::kFunction, function);
+      found.comments[suffix] =
+          run_sql("SELECT obj_description($1::regprocedure, 'pg_proc')", {function})[0][0].value_or(
+              "");
+    }
+  }
+  return found;
+}
+
+void Exposure::define(Oid table, const Definitions& sql, const std::string& verb,
+                      const Additions& additions) {
+  const std::string view = sql.qualified(suffix::kView);
+  // The view adds no right: its reader needs SELECT on the table.
+  run_sql(verb + " VIEW " + view + " WITH (security_invoker) AS " + sql.view_query());
+  if (verb == "CREATE") {
+    run_sql("GRANT SELECT ON " + view + " TO PUBLIC");
+    additions.grant(suffix::kView, view);
+  }
+  give_to_owner_of(table, "VIEW " + view);
+
+  const Exposure made(table, relation_beside(table, suffix::kView));
+  set_comment(made.view_, 0, additions.comments.at(suffix::kView));
+  made.tag(made.view_);
+  made.tag(table);
+  for (const Column& column : columns_of(made.view_)) {
+    if (const auto kept = additions.column_comments.find(column.name);
+        kept != additions.column_comments.end()) {
+      set_comment(made.view_, column.attnum, kept->second);
+    } else {
+      made.copy_column_comment(column.name);
+    }
+  }
+
+  if (sql.has_composite_key()) {
+    run_sql("CREATE TYPE " + sql.qualified(suffix::kKeyType) + " AS " + sql.key_type());
+    give_to_owner_of(table, "TYPE " + sql.qualified(suffix::kKeyType));
+  }
+  const auto define_function = [&](const std::string& how, const char* suffix,
+                                   const std::string& definition) {
+    run_sql(how + " FUNCTION " + sql.qualified(suffix) + definition);
+    for (const std::string& function : made.functions(suffix)) {
+      run_sql("COMMENT ON FUNCTION " + function + " IS " +
+              sql_literal(additions.comments.at(suffix)));
+      additions.grant(suffix, function);
+      give_to_owner_of(table, "FUNCTION " + function);
+    }
+  };
+  define_function(verb, suffix::kAt, sql.at_function());
+  define_function("CREATE", suffix::kGetMany, sql.get_many_function());
+  define_function(verb, suffix::kDiff, sql.diff_function());
+}
+
+void Exposure::tag(Oid relid) const {
+  const Definitions sql(table_);
+  if (relid == table_) {
+    tag_table(table_, sql.table_key());
+  } else {
+    tag_pinned_view(view_, sql.view_key());
+  }
+}
+
+void Exposure::copy_column_comment(const std::string& name) const {
+  const auto number_in = [&](Oid relid) {
+    return call([&] { return get_attnum(relid, name.c_str()); });
+  };
+  if (number_in(table_) > 0 && number_in(view_) > 0) {
+    set_comment(view_, number_in(view_), comment_on(table_, number_in(table_)));
+  }
+}
+
+void Exposure::follow_table(bool cascade) const {
   Definitions sql(table_);
-  const std::string comment = comment_on(view_);
+  const Additions kept = additions();
   if (!sql.is_exposable()) {
-    drop(false);
+    drop(cascade);
   } else if (sql.extend(view_)) {
-    // In place, so that grants and users' views stay.
+    // In place, so that users' views stay.
     drop_loader("");
     move();
-    define(table_, sql, "CREATE OR REPLACE", comment);
+    define(table_, sql, "CREATE OR REPLACE", kept);
   } else {
-    drop(false);
-    define(table_, sql, "CREATE", comment);
+    drop(cascade);
+    define(table_, sql, "CREATE", kept);
   }
 }
 
@@ -223,7 +256,7 @@ void expose(Oid table) {
   } else {
     // It does not depend on the view, so a CASCADE may have left it behind.
     Exposure(table, InvalidOid).drop_loader("");
-    define(table, sql, "CREATE", "A row as of the checkpoint in _at.");
+    Exposure::define(table, sql, "CREATE", {});
   }
 }
 
@@ -246,12 +279,12 @@ void set_pinned_relations(Oid table, const std::vector<PinnedRelation>& relation
   std::vector<std::string> lines;
   for (const PinnedRelation& relation : relations) {
     if (const std::optional<Exposure> parent = Exposure::of(relation.parent)) {
-      lines.push_back("@foreignKey " + list(relation.columns) + " references " +
-                      sql_name_of(parent->view()) + " " + list(relation.parent_columns));
+      lines.push_back(list(relation.columns) + " references " + sql_name_of(parent->view()) + " " +
+                      list(relation.parent_columns));
     }
   }
   if (const std::optional<Exposure> exposure = Exposure::of(table)) {
-    set_comment(exposure->view(), with_tags(comment_on(exposure->view()), "@foreignKey", lines));
+    set_tags(exposure->view(), "@foreignKey", lines);
   }
 }
 
@@ -271,20 +304,4 @@ ASOF_SQL_FUNCTION(asof_unexpose) {
     exposure->drop(false);
   }
   PG_RETURN_VOID();
-}
-
-ASOF_SQL_FUNCTION(asof_check_lengths) {
-  const auto length_of = [&](int n) {
-    return call([&] {
-      const ArrayType* array = PG_GETARG_ARRAYTYPE_P(n);
-      return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
-    });
-  };
-  if (length_of(0) != length_of(1)) {
-    throw SqlError(ERRCODE_ARRAY_SUBSCRIPT_ERROR, "there are " + std::to_string(length_of(0)) +
-                                                      " keys but " + std::to_string(length_of(1)) +
-                                                      " checkpoints")
-        .hint("Pass a checkpoint for each key, as array_fill can make them.");
-  }
-  PG_RETURN_BOOL(true);
 }

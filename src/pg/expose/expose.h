@@ -8,6 +8,8 @@
 
 namespace asof::pg {
 
+class Definitions;
+
 inline constexpr const char* kAtColumn = "_at";
 
 // Makes them, or brings them up to date. The user owns the table.
@@ -29,6 +31,7 @@ void set_pinned_relations(Oid table, const std::vector<PinnedRelation>& relation
 class Exposure {
  public:
   static std::optional<Exposure> of(Oid table);
+  static std::optional<Exposure> of_table_or_view(Oid relid);
 
   Oid table() const { return table_; }
   Oid view() const { return view_; }
@@ -37,14 +40,24 @@ class Exposure {
   void release_columns() const;
   void rename_column(const std::string& from, const std::string& to) const;
   // Catches up with the table's name, schema, owner and columns.
-  void follow_table() const;
+  void follow_table(bool cascade = false) const;
+  // Puts the smart comments on the table or on the view.
+  void tag(Oid relid) const;
+  // From the table to the view, so that a column is described or hidden in both.
+  void copy_column_comment(const std::string& name) const;
   void drop(bool cascade) const;
 
  private:
   friend void expose(Oid table);
 
+  struct Additions;
+
   Exposure(Oid table, Oid view);
 
+  // What `verb` does not replace has been dropped.
+  static void define(Oid table, const Definitions& sql, const std::string& verb,
+                     const Additions& additions);
+  Additions additions() const;
   // The signatures of those that exist.
   std::vector<std::string> functions(const char* suffix) const;
   void drop_loader(const char* behavior) const;

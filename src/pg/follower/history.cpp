@@ -1,6 +1,7 @@
 #include "pg/follower/history.h"
 
 #include "pg/commits/commit_index.h"
+#include "pg/expose/smart_comments.h"
 #include "pg/follower/table_upkeep.h"
 #include "pg/functions/result_rows.h"
 #include "pg/rows/ddl.h"
@@ -66,8 +67,9 @@ void create_job_schema(const std::string& job) {
   }
   Options options;
   options.set(option::kWrittenBy, "job " + pg::quoted(job));
-  create_row_table(commit_index_kind(), commits_name(job), {{"lsn", PG_LSNOID}, {"xid", INT8OID}},
-                   options);
+  tag_table(create_row_table(commit_index_kind(), commits_name(job),
+                             {{"lsn", PG_LSNOID}, {"xid", INT8OID}}, options),
+            "id");
 }
 
 void release_job_schema(const std::string& job, const std::vector<FollowedTable>& tables) {
