@@ -35,6 +35,17 @@ FROM orders_at(2) o ORDER BY 1;
 SELECT at, total FROM generate_series(0, 3) at LEFT JOIN orders_at_row ON _at = at AND id = 'e' ORDER BY 1;
 EXPLAIN (COSTS OFF) SELECT total FROM orders_at_row WHERE _at = 2 AND id = 'a';
 SELECT * FROM orders_at_row;
+-- Whichever side of the join comes first, the scan is as of the checkpoint.
+EXPLAIN (COSTS OFF)
+SELECT ARRAY(SELECT id FROM orders_at_row WHERE _at = at AND customer = 1 ORDER BY id LIMIT 2)
+FROM generate_series(1::bigint, 3) at;
+-- That holds on either side of an outer join, and takes no row from the other.
+SELECT a.id, a.total, b.id, b.total
+FROM (SELECT * FROM orders_at_row WHERE _at = 1) a
+FULL JOIN (SELECT * FROM orders_at_row WHERE _at = 3) b ON a.id = b.id ORDER BY a.id;
+SELECT t.id, t.checkpoint, v.total FROM orders t
+LEFT JOIN orders_at_row v ON v._at = 2 AND v.id = t.id AND t.checkpoint < v._at
+WHERE t.id IN ('a', 'b') ORDER BY 1, 2;
 
 -- They give no right of their own.
 CREATE ROLE regress_app;
@@ -71,6 +82,8 @@ SELECT asof.prune('orders', 3);
 SELECT id FROM orders_at(1);
 SELECT id FROM orders_at_row WHERE _at = 1 AND id = 'b';
 SELECT at, (SELECT total FROM orders_at_row WHERE _at = at AND id = 'b') FROM unnest('{3,3,1}'::int[]) at;
+SELECT ARRAY(SELECT id FROM orders_at_row WHERE _at = at AND customer = 9 ORDER BY id LIMIT 2)
+FROM generate_series(1::bigint, 3) at;
 SELECT id FROM orders_get_many('{a,b}', '{3,1}');
 SELECT op FROM orders_diff(1, 1);
 SELECT op FROM orders_diff(3, 1);

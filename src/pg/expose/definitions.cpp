@@ -138,10 +138,11 @@ std::string Definitions::horizon_check(const std::string& at) const {
   return "asof.check_horizon(" + sql_literal(sql_name_of(table_)) + ", " + at + ")";
 }
 
+// The check is part of the checkpoint, so that it is made even when the scan finds no row.
 std::string Definitions::view_query() const {
   return "SELECT " + row_of("t", std::string("c.checkpoint AS ") + kAtColumn) + " FROM " +
          checkpoints_table() + " c JOIN " + sql_name_of(table_) + " t ON t." + valid_ +
-         " @> c.checkpoint WHERE " + horizon_check("c.checkpoint");
+         " @> CASE WHEN " + horizon_check("c.checkpoint") + " THEN c.checkpoint END";
 }
 
 std::string Definitions::placeholder_query(Oid view) const {

@@ -9,12 +9,14 @@ extern "C" {
 #include "foreign/fdwapi.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "parser/parse_coerce.h"
+#include "rewrite/rewriteManip.h"
 }
 
 namespace asof::pg {
@@ -51,6 +53,59 @@ Node* first_pinned_value(PlannerInfo* root, const List* clauses, const RelOptInf
     value = pinned_value(root, list_nth_node(RestrictInfo, clauses, i), rel);
   }
   return value;
+}
+
+bool no_outer_join_parts(const PlannerInfo* root, int one, int other) {
+  for (int i = 0; i < list_length(root->join_info_list); ++i) {
+    const auto* join = list_nth_node(SpecialJoinInfo, root->join_info_list, i);
+    for (const Relids side : {join->syn_lefthand, join->syn_righthand}) {
+      if (bms_is_member(one, side) != bms_is_member(other, side)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+// Given `checkpoint = x`, the view's join also holds as a condition on the history table alone,
+// with x for the checkpoint. Without that, some join orders would read every version of a key.
+void pass_on(PlannerInfo* root, const RelOptInfo* rel, Node* value, RestrictInfo* join) {
+  const int self = static_cast<int>(rel->relid);
+  int other = 0;
+  // The planner has yet to look at the relations that come later.
+  if (!bms_get_singleton_member(bms_del_member(bms_copy(join->clause_relids), self), &other) ||
+      other < self || root->simple_rte_array[other]->relkind != RELKIND_FOREIGN_TABLE ||
+      root->simple_rte_array[other]->inh || !no_outer_join_parts(root, self, other)) {
+    return;
+  }
+  RelOptInfo* table = find_base_rel(root, other);
+  auto* clause = reinterpret_cast<Node*>(join->clause);
+  if (!join_clause_is_movable_to(join, table) || contain_volatile_functions(clause)) {
+    return;
+  }
+  const auto replace = [](Var* /*column*/, replace_rte_variables_context* context) {
+    return static_cast<Node*>(copyObjectImpl(context->callback_arg));
+  };
+  clause = replace_rte_variables(clause, self, 0, replace, value, nullptr);
+  if (contain_subplans(clause) || bms_num_members(pull_varnos(root, clause)) != 1) {
+    return;
+  }
+  RestrictInfo* condition = make_simple_restrictinfo(root, reinterpret_cast<Expr*>(clause));
+  condition->security_level = join->security_level;
+  table->baserestrictinfo = lappend(table->baserestrictinfo, condition);
+  table->baserestrict_min_security =
+      std::min(table->baserestrict_min_security, condition->security_level);
+  join->norm_selec = 1;  // it has no more rows to remove
+}
+
+void estimate_size(PlannerInfo* root, RelOptInfo* rel, Oid /*table*/) {
+  rel->rows = 1;
+  Node* value = first_pinned_value(root, rel->baserestrictinfo, rel);
+  if (value != nullptr && rel->reloptkind == RELOPT_BASEREL) {
+    for (int i = 0; i < list_length(rel->joininfo); ++i) {
+      pass_on(root, rel, value, list_nth_node(RestrictInfo, rel->joininfo, i));
+    }
+  }
 }
 
 // By hand, since create_foreignscan_path() takes other arguments in each release.
@@ -123,7 +178,7 @@ TupleTableSlot* next_row(ForeignScanState* node) {
 ASOF_SQL_FUNCTION(asof_every_checkpoint_handler) {
   using namespace asof::pg;
   FdwRoutine* routine = call([] { return makeNode(FdwRoutine); });
-  routine->GetForeignRelSize = [](PlannerInfo*, RelOptInfo* rel, Oid) { rel->rows = 1; };
+  routine->GetForeignRelSize = estimate_size;
   routine->GetForeignPaths = add_paths;
   routine->GetForeignPlan = make_plan;
   routine->BeginForeignScan = begin_scan;
