@@ -19,3 +19,12 @@ extern "C" {
 #include "utils/memutils.h"
 #include "utils/rel.h"
 }
+
+// The headers above brought these in until PostgreSQL 16. The other differences between versions
+// are in pg/versions.
+#if PG_VERSION_NUM >= 160000
+extern "C" {
+#include "access/transam.h"
+#include "varatt.h"
+}
+#endif

@@ -2,6 +2,7 @@
 
 #include "pg/fdw/named_columns.h"
 #include "pg/schema/lists.h"
+#include "pg/versions/planner.h"
 
 namespace asof::pg {
 
@@ -34,8 +35,7 @@ Bitmapset* columns_for_change(PlannerInfo* root, const RelOptInfo* rel, Relation
         .hint("Name its rows by key, checkpoint and version.")
         .table(RelationGetRelid(table));
   }
-  // PostgreSQL 18 takes RETURNING OLD from the whole row.
-  const bool returns_old = PG_VERSION_NUM >= 180000 && query.returningList != NIL;
+  const bool returns_old = kHasReturningOld && query.returningList != NIL;
   if (executor_needs_whole_row(table) || has_column(named, InvalidAttrNumber) || returns_old ||
       rel->lateral_referencers != nullptr) {
     return columns;

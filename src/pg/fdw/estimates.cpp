@@ -2,6 +2,7 @@
 
 #include "pg/fdw/bounds.h"
 #include "pg/schema/lists.h"
+#include "pg/versions/planner.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -99,11 +100,7 @@ double Estimator::count_key_ranges(const Pushdown& pushdown) const {
     if (condition.column == Condition::kKey && condition.op == Condition::kAny) {
       ranges *= call([&] {
         Node* array = estimate_expression_value(root_, reinterpret_cast<Node*>(condition.operand));
-#if PG_VERSION_NUM >= 170000
-        return estimate_array_length(root_, array);
-#else
-        return estimate_array_length(array);
-#endif
+        return estimated_elements(root_, array);
       });
     }
   }

@@ -2,13 +2,10 @@
 
 #include <array>
 
+#include "pg/versions/explain.h"
+
 extern "C" {
 #include "access/table.h"
-#include "commands/explain.h"
-#if PG_VERSION_NUM >= 180000
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
 #include "utils/builtins.h"
 #include "utils/ruleutils.h"
 }

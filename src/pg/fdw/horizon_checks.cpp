@@ -3,6 +3,7 @@
 #include "pg/fdw/condition.h"
 #include "pg/schema/lists.h"
 #include "pg/storage/horizon.h"
+#include "pg/versions/planner.h"
 
 extern "C" {
 #include "executor/executor.h"
@@ -14,17 +15,6 @@ namespace asof::pg {
 namespace {
 
 // The functions down to the end of this namespace call PostgreSQL unguarded.
-
-#if PG_VERSION_NUM >= 160000
-using Walker = bool (*)(Node*, void*);
-#else
-using Walker = bool (*)();
-#endif
-
-template <class Context>
-Walker walker(bool (*function)(Node*, Context*)) {
-  return reinterpret_cast<Walker>(reinterpret_cast<void (*)()>(function));
-}
 
 bool is_run_time_parameter(const Node* node) {
   return IsA(node, Param) && reinterpret_cast<const Param*>(node)->paramkind == PARAM_EXEC;

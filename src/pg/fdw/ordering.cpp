@@ -1,10 +1,7 @@
 #include "pg/fdw/ordering.h"
 
 #include "pg/schema/lists.h"
-
-extern "C" {
-#include "access/stratnum.h"
-}
+#include "pg/versions/planner.h"
 
 namespace asof::pg {
 namespace {
@@ -52,11 +49,7 @@ class OrderMatcher {
     if (!is_next(column)) {
       return false;
     }
-#if PG_VERSION_NUM >= 180000
-    const bool descending = pathkeys_[next_]->pk_cmptype == COMPARE_GT;
-#else
-    const bool descending = pathkeys_[next_]->pk_strategy == BTGreaterStrategyNumber;
-#endif
+    const bool descending = is_descending(*pathkeys_[next_]);
     if (backward.value_or(descending) != descending) {
       return false;
     }

@@ -1,3 +1,4 @@
+#include "pg/versions/planner.h"
 #include "pg/fdw/callbacks.h"
 #include "pg/fdw/change_target.h"
 #include "pg/fdw/horizon_checks.h"
@@ -71,16 +72,9 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
 void add_scan_path(PlannerInfo* root, RelOptInfo* rel, const ScanEstimate& estimate, List* pathkeys,
                    Relids outer, Ordering ordering) {
   call([&] {
-    ForeignPath* path = create_foreignscan_path(root, rel, nullptr, estimate.rows,
-#if PG_VERSION_NUM >= 180000
-                                                0,
-#endif
-                                                estimate.startup_cost, estimate.total_cost,
-                                                pathkeys, outer, nullptr,
-#if PG_VERSION_NUM >= 170000
-                                                NIL,
-#endif
-                                                list_make1_int(ordering.encode()));
+    ForeignPath* path =
+        new_foreign_path(root, rel, estimate.rows, estimate.startup_cost, estimate.total_cost,
+                         pathkeys, outer, list_make1_int(ordering.encode()));
     add_path(rel, &path->path);
   });
 }
@@ -111,16 +105,8 @@ List* join_pathkeys(PlannerInfo* root, RelOptInfo* rel) {
     if (found == classes.end()) {
       break;
     }
-    pathkeys = call([&] {
-      return list_append_unique_ptr(
-          pathkeys, make_canonical_pathkey(root, *found, linitial_oid((*found)->ec_opfamilies),
-#if PG_VERSION_NUM >= 180000
-                                           COMPARE_LT,
-#else
-                                           BTLessStrategyNumber,
-#endif
-                                           false));
-    });
+    pathkeys =
+        call([&] { return list_append_unique_ptr(pathkeys, ascending_pathkey(root, *found)); });
   }
   return call([&] { return truncate_useless_pathkeys(root, rel, pathkeys); });
 }

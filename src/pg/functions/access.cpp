@@ -2,6 +2,7 @@
 
 #include "pg/schema/definition.h"
 #include "pg/storage/table.h"
+#include "pg/versions/relations.h"
 
 extern "C" {
 #include "access/relation.h"
@@ -24,12 +25,7 @@ bool require_access(Oid relid, Access access) {
     return false;
   }
   if (access == Access::kOwn) {
-#if PG_VERSION_NUM >= 160000
-    const bool owns = object_ownercheck(RelationRelationId, relid, user);
-#else
-    const bool owns = pg_class_ownercheck(relid, user);
-#endif
-    result = owns ? ACLCHECK_OK : ACLCHECK_NOT_OWNER;
+    result = owns_relation(user, relid) ? ACLCHECK_OK : ACLCHECK_NOT_OWNER;
   } else if (access == Access::kRead && result != ACLCHECK_OK) {
     result = pg_attribute_aclcheck_all(relid, user, ACL_SELECT, ACLMASK_ALL);
   }

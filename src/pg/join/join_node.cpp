@@ -1,13 +1,9 @@
 // The executor's callbacks for the batch join.
 #include "pg/fdw/explain.h"
 #include "pg/join/join_state.h"
+#include "pg/versions/explain.h"
 
 extern "C" {
-#include "commands/explain.h"
-#if PG_VERSION_NUM >= 180000
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"

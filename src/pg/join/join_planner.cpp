@@ -2,6 +2,7 @@
 #include "pg/fdw/planning.h"
 #include "pg/join/join_plan.h"
 #include "pg/schema/lists.h"
+#include "pg/versions/planner.h"
 
 extern "C" {
 #include "nodes/makefuncs.h"
@@ -163,9 +164,7 @@ void add_join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice*
   path.total_cost = outer->total_cost + startup +
                     outer->rows * (batched_lookup_cost() + filters.per_tuple) +
                     join->rows * (cpu_tuple_cost + target.per_tuple);
-#if PG_VERSION_NUM >= 180000
-  path.disabled_nodes = outer->disabled_nodes;
-#endif
+  inherit_disabled_nodes(path, *outer);
   path.pathkeys = build_join_pathkeys(root, join, choice->type, outer->pathkeys);
   custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
   custom->custom_paths = list_make1(outer);

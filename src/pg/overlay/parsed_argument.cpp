@@ -3,9 +3,6 @@
 extern "C" {
 #include "nodes/primnodes.h"
 #include "tcop/pquery.h"
-#if PG_VERSION_NUM >= 160000
-#include "varatt.h"
-#endif
 }
 
 namespace asof::pg {

@@ -1,5 +1,6 @@
 // A row table is planned as its heap would be. The relation borrows the heap's size, statistics and
 // indexes, PostgreSQL makes its own scan paths from those, and each becomes a foreign path.
+#include "pg/versions/planner.h"
 #include "pg/rows/callbacks.h"
 #include "pg/rows/range_starts.h"
 #include "pg/rows/row_heap.h"
@@ -111,16 +112,10 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
 void make_paths_foreign(PlannerInfo* root, RelOptInfo* rel, List* paths) {
   for (int i = 0; i < list_length(paths); ++i) {
     auto* native = static_cast<Path*>(list_nth(paths, i));
-    ForeignPath* path = create_foreignscan_path(root, rel, nullptr, native->rows,
-#if PG_VERSION_NUM >= 180000
-                                                native->disabled_nodes,
-#endif
-                                                native->startup_cost, native->total_cost,
-                                                native->pathkeys, PATH_REQ_OUTER(native), nullptr,
-#if PG_VERSION_NUM >= 170000
-                                                NIL,
-#endif
-                                                list_make1(native));
+    ForeignPath* path =
+        new_foreign_path(root, rel, native->rows, native->startup_cost, native->total_cost,
+                         native->pathkeys, PATH_REQ_OUTER(native), list_make1(native));
+    inherit_disabled_nodes(path->path, *native);
     path->path.parallel_aware = native->parallel_aware;
     path->path.parallel_workers = native->parallel_workers;
     list_nth_cell(paths, i)->ptr_value = path;

@@ -1,6 +1,7 @@
 #include "pg/rows/row_heap.h"
 
 #include "pg/rows/memory.h"
+#include "pg/versions/indexes.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -37,14 +38,6 @@ HeapTupleHeader header_of(TupleTableSlot* slot) {
 }
 
 }  // namespace
-
-IndexScanDesc begin_index_scan(Relation heap, Relation index, Snapshot snapshot, int key_count) {
-#if PG_VERSION_NUM >= 180000
-  return index_beginscan(heap, index, snapshot, nullptr, key_count, 0);
-#else
-  return index_beginscan(heap, index, snapshot, key_count, 0);
-#endif
-}
 
 RowCursor::RowCursor(RowHeap& heap, int index, size_t bound_count, Snapshot snapshot)
     : heap_(heap), row_{heap.new_row()} {
@@ -222,12 +215,7 @@ TupleTableSlot* RowHeap::form(const TableRow& row, size_t slot_number) {
 }
 
 void RowHeap::index_row(TupleTableSlot* slot, bool* conflict) {
-  ExecInsertIndexTuples(target_, slot, executor_, false, conflict != nullptr, conflict,
-#if PG_VERSION_NUM >= 160000
-                        arbiter_, false);
-#else
-                        arbiter_);
-#endif
+  insert_index_entries(target_, slot, executor_, arbiter_, conflict);
 }
 
 void RowHeap::insert(std::span<const TableRow> rows) {
@@ -270,14 +258,7 @@ std::optional<StoredRow> RowHeap::insert_or_lock(const TableRow& row, Snapshot s
       TupleTableSlot* slot = form(row);
       ItemPointerData place;
       ItemPointerSetInvalid(&place);
-#if PG_VERSION_NUM >= 180000
-      const ItemPointerData none = place;
-      const bool is_new = ExecCheckIndexConstraints(target_, slot, executor_, &place,
-                                                    const_cast<ItemPointer>(&none), arbiter_);
-#else
-      const bool is_new = ExecCheckIndexConstraints(target_, slot, executor_, &place, arbiter_);
-#endif
-      if (is_new) {
+      if (is_new_to_indexes(target_, slot, executor_, arbiter_, &place)) {
         if (try_insert(slot)) {
           return std::nullopt;
         }

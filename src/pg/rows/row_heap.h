@@ -107,7 +107,4 @@ class RowCursor {
   StoredRow row_;
 };
 
-// Calls PostgreSQL unguarded.
-IndexScanDesc begin_index_scan(Relation heap, Relation index, Snapshot snapshot, int key_count);
-
 }  // namespace asof::pg

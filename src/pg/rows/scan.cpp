@@ -3,16 +3,13 @@
 
 #include "pg/rows/callbacks.h"
 #include "pg/rows/row_heap.h"
+#include "pg/versions/explain.h"
+#include "pg/versions/indexes.h"
 
 extern "C" {
 #include "access/relscan.h"
 #include "access/table.h"
 #include "access/visibilitymap.h"
-#include "commands/explain.h"
-#if PG_VERSION_NUM >= 180000
-#include "commands/explain_format.h"
-#include "commands/explain_state.h"
-#endif
 #include "executor/executor.h"
 #include "executor/nodeIndexscan.h"
 #include "nodes/makefuncs.h"
@@ -221,14 +218,7 @@ Size shared_size(ForeignScanState* node, ParallelContext* /*context*/) {
   if (scan.index == nullptr) {
     return table_parallelscan_estimate(scan.heap, snapshot_of(node));
   }
-#if PG_VERSION_NUM >= 180000
-  return index_parallelscan_estimate(scan.index, scan.key_count, 0, snapshot_of(node), false, true,
-                                     0);
-#elif PG_VERSION_NUM >= 170000
-  return index_parallelscan_estimate(scan.index, scan.key_count, 0, snapshot_of(node));
-#else
-  return index_parallelscan_estimate(scan.index, snapshot_of(node));
-#endif
+  return shared_index_scan_size(scan.index, snapshot_of(node), scan.key_count);
 }
 
 void join_shared(ForeignScanState* node, shm_toc* /*contents*/, void* shared) {
@@ -237,12 +227,8 @@ void join_shared(ForeignScanState* node, shm_toc* /*contents*/, void* shared) {
     scan.heap_scan =
         table_beginscan_parallel(scan.heap, static_cast<ParallelTableScanDesc>(shared));
   } else {
-    scan.index_scan =
-        index_beginscan_parallel(scan.heap, scan.index,
-#if PG_VERSION_NUM >= 180000
-                                 nullptr,
-#endif
-                                 scan.key_count, 0, static_cast<ParallelIndexScanDesc>(shared));
+    scan.index_scan = join_index_scan(scan.heap, scan.index, scan.key_count,
+                                      static_cast<ParallelIndexScanDesc>(shared));
   }
 }
 
@@ -252,11 +238,8 @@ void begin_shared(ForeignScanState* node, ParallelContext* /*context*/, void* sh
     table_parallelscan_initialize(scan.heap, static_cast<ParallelTableScanDesc>(shared),
                                   snapshot_of(node));
   } else {
-    index_parallelscan_initialize(scan.heap, scan.index, snapshot_of(node),
-#if PG_VERSION_NUM >= 180000
-                                  false, true, 0, nullptr,
-#endif
-                                  static_cast<ParallelIndexScanDesc>(shared));
+    share_index_scan(scan.heap, scan.index, snapshot_of(node),
+                     static_cast<ParallelIndexScanDesc>(shared));
   }
   join_shared(node, nullptr, shared);
 }

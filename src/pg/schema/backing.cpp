@@ -3,6 +3,7 @@
 #include "pg/schema/backing_lifecycle.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/catalog.h"
+#include "pg/versions/relations.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -171,11 +172,7 @@ void truncate_heaps(const std::vector<Oid>& heaps) {
       relids = lappend_oid(relids, relid);
       logged = RelationIsLogicallyLogged(heap) ? lappend_oid(logged, relid) : logged;
     }
-#if PG_VERSION_NUM >= 160000
-    ExecuteTruncateGuts(opened, relids, logged, DROP_RESTRICT, false, true);
-#else
-    ExecuteTruncateGuts(opened, relids, logged, DROP_RESTRICT, false);
-#endif
+    truncate_relations(opened, relids, logged);
     for (int i = 0; i < list_length(opened); ++i) {
       table_close(static_cast<Relation>(list_nth(opened, i)), NoLock);
     }

@@ -4,6 +4,7 @@
 
 #include "core/segment/page_store.h"
 #include "pg/types/datum.h"
+#include "pg/versions/indexes.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -125,11 +126,7 @@ BackingScan::BackingScan(BackingHeap& table, Snapshot snapshot) {
   Relation heap = table.heap();
   Relation index = table.index();
   call([&] {
-#if PG_VERSION_NUM >= 180000
-    scan_ = index_beginscan(heap, index, snapshot, nullptr, kScanKeys, 0);
-#else
-    scan_ = index_beginscan(heap, index, snapshot, kScanKeys, 0);
-#endif
+    scan_ = begin_index_scan(heap, index, snapshot, kScanKeys);
     scan_->xs_want_itup = true;
     slot_ = table_slot_create(heap, nullptr);
   });

@@ -1,6 +1,7 @@
 #include "pg/storage/heap_page_store.h"
 
 #include "pg/storage/counter.h"
+#include "pg/versions/relations.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -56,13 +57,8 @@ PageHint HeapPageStore::write(int64_t segment, uint32_t page, Bytes bytes) {
 
 // Calls PostgreSQL unguarded. InvalidBuffer if the heap has no such block.
 Buffer HeapPageStore::read_buffer(Relation heap, const PageHint& hint) {
-#if PG_VERSION_NUM >= 160000
-  const RelFileLocator file = heap->rd_locator;
-#else
-  const RelFileNode file = heap->rd_node;
-#endif
   if (is_shared_buffer(hint.buffer) &&
-      ReadRecentBuffer(file, MAIN_FORKNUM, hint.block, hint.buffer)) {
+      ReadRecentBuffer(file_of(heap), MAIN_FORKNUM, hint.block, hint.buffer)) {
     // ReadRecentBuffer() leaves the usage count alone, so the hottest pages would be evicted.
     if (BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(hint.buffer - 1)->state)) <
         2) {

@@ -1,4 +1,5 @@
 #include "pg/storage/locks.h"
+#include "pg/versions/relations.h"
 
 extern "C" {
 #include "storage/latch.h"
@@ -8,12 +9,7 @@ extern "C" {
 namespace asof::pg {
 
 void TableLock::acquire_past_turnstile() const {
-#if PG_VERSION_NUM >= 170000
-  const bool held = LockHeldByMe(&tag_, mode_, false);
-#else
-  const bool held = LockHeldByMe(&tag_, mode_);
-#endif
-  if (!held) {
+  if (!holds_lock(tag_, mode_)) {
     const TableLock passing(tag_.locktag_field2, kTurnstile, 0, ShareLock);
     passing.acquire();
     passing.release();

@@ -4,12 +4,6 @@
 #include "core/base/arena.h"
 #include "pg/boundary/boundary.h"
 
-#if PG_VERSION_NUM >= 160000
-extern "C" {
-#include "varatt.h"
-}
-#endif
-
 namespace asof::pg {
 
 static_assert(sizeof(Datum) == sizeof(int64_t), "eight-byte types must be passed by value");

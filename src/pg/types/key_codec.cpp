@@ -1,10 +1,7 @@
 #include "pg/types/key_codec.h"
 
 #include "pg/types/numeric_key.h"
-
-extern "C" {
-#include "utils/pg_locale.h"
-}
+#include "pg/versions/types.h"
 
 namespace asof::pg {
 namespace {
@@ -15,13 +12,7 @@ constexpr char kEscapedZero = '\xFF';
 bool is_text(Oid type) { return type == TEXTOID || type == VARCHAROID; }
 
 bool sorts_bytewise(Oid collation) {
-  return OidIsValid(collation) && call([&] {
-#if PG_VERSION_NUM >= 180000
-           return pg_newlocale_from_collation(collation)->collate_is_c;
-#else
-           return lc_collate_is_c(collation);
-#endif
-         });
+  return OidIsValid(collation) && call([&] { return collates_as_c(collation); });
 }
 
 void append_integer(int64_t value, size_t size, std::string& key) {

@@ -1,6 +1,7 @@
 // A range: PostgreSQL's flag byte as a number, then a cell for each bound that it has.
 // A multirange: its ranges, one after another.
 #include "pg/types/portable_form.h"
+#include "pg/versions/types.h"
 
 extern "C" {
 #include "utils/multirangetypes.h"
@@ -41,13 +42,7 @@ class RangeForm final : public PortableForm {
     RangeBound upper = read_bound(in, RANGE_HAS_UBOUND(flags), (flags & RANGE_UB_INC) != 0);
     lower.lower = true;
     const bool empty = (flags & RANGE_EMPTY) != 0;
-    return in.keep(call([&] {
-#if PG_VERSION_NUM >= 160000
-      return range_serialize(cache_entry(), &lower, &upper, empty, nullptr);
-#else
-      return range_serialize(cache_entry(), &lower, &upper, empty);
-#endif
-    }));
+    return in.keep(call([&] { return range_of_bounds(cache_entry(), &lower, &upper, empty); }));
   }
 
   // Calls PostgreSQL unguarded.

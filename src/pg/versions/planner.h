@@ -1,0 +1,77 @@
+// The planner's functions that differ between versions. All call PostgreSQL unguarded.
+#pragma once
+
+#include "pg/boundary/postgres.h"
+
+extern "C" {
+#include "access/stratnum.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "utils/selfuncs.h"
+}
+
+namespace asof::pg {
+
+inline ForeignPath* new_foreign_path(PlannerInfo* root, RelOptInfo* rel, double rows, Cost startup,
+                                     Cost total, List* pathkeys, Relids outer, List* own) {
+#if PG_VERSION_NUM >= 180000
+  return create_foreignscan_path(root, rel, nullptr, rows, 0, startup, total, pathkeys, outer,
+                                 nullptr, NIL, own);
+#elif PG_VERSION_NUM >= 170000
+  return create_foreignscan_path(root, rel, nullptr, rows, startup, total, pathkeys, outer, nullptr,
+                                 NIL, own);
+#else
+  return create_foreignscan_path(root, rel, nullptr, rows, startup, total, pathkeys, outer, nullptr,
+                                 own);
+#endif
+}
+
+// Until PostgreSQL 18, what the enable_* settings forbid is part of a path's cost.
+inline void inherit_disabled_nodes([[maybe_unused]] Path& path,
+                                   [[maybe_unused]] const Path& child) {
+#if PG_VERSION_NUM >= 180000
+  path.disabled_nodes = child.disabled_nodes;
+#endif
+}
+
+inline PathKey* ascending_pathkey(PlannerInfo* root, EquivalenceClass* equals) {
+#if PG_VERSION_NUM >= 180000
+  constexpr CompareType kAscending = COMPARE_LT;
+#else
+  constexpr int kAscending = BTLessStrategyNumber;
+#endif
+  return make_canonical_pathkey(root, equals, linitial_oid(equals->ec_opfamilies), kAscending,
+                                false);
+}
+
+inline bool is_descending(const PathKey& key) {
+#if PG_VERSION_NUM >= 180000
+  return key.pk_cmptype == COMPARE_GT;
+#else
+  return key.pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
+inline double estimated_elements([[maybe_unused]] PlannerInfo* root, Node* array) {
+#if PG_VERSION_NUM >= 170000
+  return estimate_array_length(root, array);
+#else
+  return estimate_array_length(array);
+#endif
+}
+
+// The function as expression_tree_walker() and query_tree_walker() take it.
+template <class Context>
+auto walker(bool (*function)(Node*, Context*)) {
+#if PG_VERSION_NUM >= 160000
+  using Walker = bool (*)(Node*, void*);
+#else
+  using Walker = bool (*)();
+#endif
+  return reinterpret_cast<Walker>(reinterpret_cast<void (*)()>(function));
+}
+
+// RETURNING OLD takes its values from the scan's whole row.
+constexpr bool kHasReturningOld = PG_VERSION_NUM >= 180000;
+
+}  // namespace asof::pg
