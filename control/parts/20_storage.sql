@@ -3,9 +3,13 @@ COMMENT ON SCHEMA asof_storage IS 'the heap tables that hold the rows of asof_fd
 -- A table's owner must be able to dump its storage.
 GRANT USAGE ON SCHEMA asof_storage TO PUBLIC;
 
+CREATE FUNCTION asof_storage.admit_page() RETURNS boolean
+  LANGUAGE c AS 'MODULE_PATHNAME', 'asof_admit_page';
+COMMENT ON FUNCTION asof_storage.admit_page IS 'whether the role may write to storage, as a restore does';
+
 -- The server trusts the values inside a page, so SQL may make one only for a role that can restore.
 CREATE DOMAIN asof_storage.page AS bytea
-  CONSTRAINT written_by_asof_fdw CHECK (pg_catalog.has_schema_privilege('asof_storage', 'CREATE'));
+  CONSTRAINT written_by_asof_fdw CHECK (asof_storage.admit_page());
 
 CREATE FUNCTION asof.before_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'asof_before_ddl';

@@ -8,7 +8,7 @@ use AsofTest qw(start_node query error_of);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node      = start_node('main');
+my $node      = start_node('main', 'wal_level = logical', 'wal_retrieve_retry_interval = 10ms');
 my $directory = PostgreSQL::Test::Utils::tempdir();
 local $ENV{PGPORT} = $node->port;
 
@@ -98,7 +98,7 @@ sub restores ($database, $program, @options) {
     return;
 }
 
-query($node, "CREATE DATABASE $_") for qw(plain parallel single bare partial);
+query($node, "CREATE DATABASE $_") for qw(plain parallel single bare filled subscriber partial);
 my $archive = dump_to('archive', '--format=custom');
 
 restores('plain',    psql_restore(dump_to('plain.sql')));
@@ -113,6 +113,48 @@ command_ok([ psql_restore(dump_to('schema.sql', '--schema-only')), '--dbname=bar
     'bare: restores');
 is(query($node, 'SELECT count(*) FROM diary', 'bare'), 0, 'bare: has no rows');
 takes_writes('bare');
+
+# The server has numbered writes of this table, and a session has read it, before the rows arrive.
+sub used_and_empty ($database) {
+    system_or_bail(psql_restore("$directory/schema.sql"), "--dbname=$database");
+    my $session = $node->background_psql($database, on_error_stop => 0);
+    $session->query_safe("BEGIN; INSERT INTO diary (mood, author, day) VALUES ('sad', 1, 9); ROLLBACK; TABLE diary");
+    return $session;
+}
+
+sub notices_rows ($session, $database) {
+    $session->query("INSERT INTO diary (mood, author, day) VALUES ('sad', 1, 4)");
+    like($session->{stderr}, qr/duplicate row/, "$database: an earlier session finds a duplicate");
+    $session->quit;
+    takes_writes($database);
+    return;
+}
+
+my $session = used_and_empty('filled');
+command_ok([ qw(pg_restore --data-only --disable-triggers --dbname=filled), $archive ], 'filled: restores');
+is(contents('filled'), $original, 'filled: gives the same answers');
+notices_rows($session, 'filled');
+
+$session = used_and_empty('subscriber');
+query($node, <<'SQL');
+CREATE PUBLICATION everything FOR ALL TABLES;
+SELECT pg_create_logical_replication_slot('everything', 'pgoutput');
+SQL
+my $conninfo = $node->connstr('postgres') =~ s/'//gr;
+query($node, "CREATE SUBSCRIPTION everything CONNECTION '$conninfo' PUBLICATION everything WITH (create_slot = false)",
+    'subscriber');
+$node->poll_query_until('subscriber', "SELECT bool_and(srsubstate IN ('r', 's')) FROM pg_subscription_rel")
+  or die 'never copied';
+is(contents('subscriber'), $original, 'subscriber: gives the same answers');
+like(error_of($node, $_, 'subscriber'), qr/55000.*subscription/, "subscriber: refuses $_")
+  for 'CALL write_day(5)', 'DELETE FROM diary', 'TRUNCATE diary', "SELECT asof.compact('diary')",
+  "SELECT asof.prune('diary', 4)";
+query($node, "BEGIN; CALL write_day($_); CALL write_day($_ + 1); COMMIT") for 10, 12, 14;
+query($node, "UPDATE diary SET note = 'new' WHERE author = 3; SELECT asof.compact('diary')");
+$node->wait_for_catchup('everything');
+is(contents('subscriber'), contents('postgres'), 'subscriber: follows writes and merges');
+query($node, 'DROP SUBSCRIPTION everything', 'subscriber');
+notices_rows($session, 'subscriber');
 
 query($node, 'CREATE EXTENSION asof_fdw', 'partial');
 my $without_storage = slurp_file(dump_to('table.sql', '--table=prices'));

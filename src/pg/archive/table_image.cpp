@@ -2,6 +2,7 @@
 
 #include "core/history/log_record.h"
 #include "core/segment/extent.h"
+#include "pg/storage/added_column.h"
 #include "pg/storage/heap_page_store.h"
 #include "pg/storage/log_reader.h"
 #include "pg/storage/log_writer.h"
@@ -201,6 +202,7 @@ TableExport::TableExport(Relation relation, Snapshot snapshot) {
   require_readable_storage(relation, reader_->table->backing);
   const std::shared_ptr<const LogState> log =
       read_log(*reader_->table, snapshot, LogPurpose::kQuery);
+  require_filled_columns(*reader_->table, snapshot, *log);
   manifest_ = manifest_of(*log);
   for (const Descriptor& segment : paged_segments(*log)) {
     const auto read_page = [reader = reader_, segment](uint32_t number) {

@@ -4,6 +4,7 @@
 #include "pg/schema/lists.h"
 #include "pg/storage/changer.h"
 #include "pg/storage/log_writer.h"
+#include "pg/storage/subscription.h"
 #include "pg/storage/writer.h"
 
 extern "C" {
@@ -181,7 +182,9 @@ void end_modify(EState* estate, ResultRelInfo* result) {
 
 void truncate_tables(List* relations, DropBehavior /*behavior*/, bool /*restart_sequences*/) {
   for (Relation relation : pointers_in<RelationData>(relations)) {
-    truncate_backing(open_table(relation)->backing);
+    const std::shared_ptr<Table> table = open_table(relation);
+    refuse_if_subscribed(*table);
+    truncate_backing(table->backing);
   }
 }
 

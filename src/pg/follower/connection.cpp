@@ -5,6 +5,7 @@
 
 #include "core/replication/passwords.h"
 #include "pg/jobs/statements.h"
+#include "pg/workers/database.h"
 
 extern "C" {
 #include "mb/pg_wchar.h"
@@ -125,12 +126,16 @@ std::string readable(const char* message) {
 }  // namespace
 
 void doze(milliseconds time) {
-  call([&] {
-    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, time.count(),
-              PG_WAIT_EXTENSION);
-    ResetLatch(MyLatch);
-    CHECK_FOR_INTERRUPTS();
-  });
+  for (bool woken = false; !woken && time.count() > 0; time -= kLongWait) {
+    leave_if_database_wanted();
+    woken = call([&] {
+      const int events = WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+                                   std::min(time, kLongWait).count(), PG_WAIT_EXTENSION);
+      ResetLatch(MyLatch);
+      CHECK_FOR_INTERRUPTS();
+      return (events & WL_LATCH_SET) != 0;
+    });
+  }
 }
 
 std::string Result::text(int row, int column) const {
@@ -238,6 +243,7 @@ void Connection::pin_settings(Kind kind) {
 }
 
 bool Connection::await(Readiness readiness, milliseconds time) {
+  leave_if_database_wanted();
   const int wanted = readiness == kReadable ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE;
   const int socket = PQsocket(connection_.get());
   if (socket == PGINVALID_SOCKET) {

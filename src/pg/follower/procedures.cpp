@@ -110,6 +110,8 @@ void restart(const std::string& id, const Text& conninfo, bool with_copy) {
   with_jobs([&](JobTable& jobs) {
     if (conninfo) {
       jobs.set_connection_string(id, conninfo);
+    } else if (!with_copy) {
+      jobs.claim_connection_string(id);
     }
     jobs.update(id, [&](Job& changed) {
       changed.copy_pending = changed.copy_pending || with_copy;

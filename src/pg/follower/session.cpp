@@ -277,8 +277,10 @@ void follow(const std::string& job_id) {
   const Job& job = history.job();
   if (!history.connection_string()) {
     throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                   "the job has no connection string, since its database is a copy")
-        .hint("Make sure that the original no longer follows. Then pass one to asof.resume.");
+                   "the job has no connection string of its own, since its database is a copy")
+        .hint(
+            "Make sure that the original no longer follows. Then call asof.resume, with a "
+            "connection string if the copy came from a dump or a template.");
   }
   Source source(history.connection_string().value_or(""), job.publication);
   Reconciler reconciler(history, source);

@@ -1,6 +1,7 @@
 #include "pg/follower/stream.h"
 
 #include "pg/jobs/activity.h"
+#include "pg/workers/database.h"
 
 extern "C" {
 #include "common/pg_prng.h"
@@ -81,6 +82,7 @@ void pulse() {
     return;
   }
   next = Clock::now() + kPulseInterval;
+  leave_if_database_wanted();
   publish_activity();
   if (current_stream != nullptr) {
     current_stream->report();

@@ -5,9 +5,10 @@
 #include "pg/follower/session.h"
 #include "pg/jobs/activity.h"
 #include "pg/rows/memory.h"
+#include "pg/workers/attempt.h"
+#include "pg/workers/database.h"
 
 extern "C" {
-#include "access/xact.h"
 #include "commands/trigger.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
@@ -26,31 +27,6 @@ constexpr milliseconds kFirstBackOff{100};
 constexpr milliseconds kLongestBackOff{5000};
 
 bool is_follower = false;
-
-// It is C. Runs `body` behind enter(), and returns the error that it ended with, or null. Either
-// way no transaction is left open.
-template <class Body>
-ErrorData* attempt(Body body) {
-  MemoryContext context = CurrentMemoryContext;
-  ErrorData* volatile error = nullptr;
-  PG_TRY();
-  { enter(body); }
-  PG_CATCH();
-  {
-    MemoryContextSwitchTo(context);
-    error = CopyErrorData();
-    if (error->sqlerrcode != ERRCODE_QUERY_CANCELED) {
-      EmitErrorReport();
-    }
-    FlushErrorState();
-  }
-  PG_END_TRY();
-  HOLD_INTERRUPTS();
-  AbortOutOfAnyTransaction();
-  RESUME_INTERRUPTS();
-  MemoryContextSwitchTo(context);
-  return error;
-}
 
 bool may_pass(int sqlstate) {
   switch (ERRCODE_TO_CATEGORY(sqlstate)) {
@@ -197,6 +173,9 @@ void run_follower(Datum /*unused*/) {
   const auto assignment = load<Assignment>(MyBgworkerEntry->bgw_extra);
   connect_worker(assignment.database, assignment.role);
   is_follower = true;
+  agree_to_leave_database(
+      "The job goes on if the database stays. Otherwise drop its slot at the source, or that keeps "
+      "WAL for ever.");
   call([] {
     for (const auto& [name, value] : kValueSettings) {
       SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);

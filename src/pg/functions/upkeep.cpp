@@ -4,6 +4,7 @@
 #include "pg/functions/result_rows.h"
 #include "pg/storage/merger.h"
 #include "pg/storage/retention.h"
+#include "pg/storage/subscription.h"
 
 extern "C" {
 #include "storage/lmgr.h"
@@ -17,6 +18,7 @@ namespace {
 void compact(Relation relation) {
   const TableContext context(RelationGetRelid(relation));
   const std::shared_ptr<Table> table = open_table(relation);
+  refuse_if_subscribed(*table);
   HeapPageStore store(*table, RowExclusiveLock);
   const auto due = [&] {
     return due_horizon(*table, *read_log(*table, present_snapshot(), LogPurpose::kPeek));

@@ -1,10 +1,13 @@
 #include "pg/jobs/job_table.h"
 
+#include <sys/stat.h>
+
 #include "pg/commits/commit_index.h"
 #include "pg/functions/result_rows.h"
 #include "pg/jobs/activity.h"
 
 extern "C" {
+#include "access/xlog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type_d.h"
 #include "utils/acl.h"
@@ -47,7 +50,7 @@ enum Column {
 
 enum Heap : size_t { kTables = 1, kLogins };
 enum TableColumn { kHistory, kTableJob, kPublished, kShape };
-enum LoginColumn { kLoginJob, kDatabase, kConninfo };
+enum LoginColumn { kLoginJob, kDatabase, kCluster, kConninfo };
 
 KindDescription describe() {
   constexpr auto kRequired = KindColumn::kRequired;
@@ -90,6 +93,7 @@ KindDescription describe() {
   const KindHeap logins{"logins",
                         {{"job_id", TEXTOID, kRequired},
                          {"database", OIDOID, kRequired},
+                         {"cluster", TEXTOID, kRequired},
                          {"conninfo", TEXTOID, kRequired}},
                         {{{kLoginJob}}}};
   return {.name = "jobs",
@@ -227,6 +231,20 @@ class JobsKind final : public TableKind {
   }
 };
 
+// Differs in a copy of the cluster, though that has the same system identifier: recovery from an
+// archive and promotion start a timeline, and copying makes a new file of one that is never
+// written.
+std::string this_cluster() {
+  return call([] {
+    struct stat file {};
+    if (stat("PG_VERSION", &file) != 0) {
+      ereport(ERROR, errcode_for_file_access(), errmsg("could not stat file \"PG_VERSION\": %m"));
+    }
+    return psprintf("%u " UINT64_FORMAT " " INT64_FORMAT, GetWALInsertionTimeLine(),
+                    static_cast<uint64>(file.st_ino), static_cast<int64>(file.st_mtime));
+  });
+}
+
 Oid find_job_table() {
   const Oid relid = call([] { return get_relname_relid("jobs", get_namespace_oid("asof", true)); });
   return kind_of(relid) == &jobs_kind() ? relid : InvalidOid;
@@ -356,11 +374,21 @@ void JobTable::remove_if_present(size_t heap, Datum key) {
   }
 }
 
-Text JobTable::connection_string(const std::string& id) {
+std::optional<StoredRow> JobTable::find_login(const std::string& id) {
   const auto row = table_.heap(kLogins).find(text_datum(id), table_.snapshot());
-  return row && DatumGetObjectId((*row)[kDatabase]) == MyDatabaseId
-             ? Text(string_in((*row)[kConninfo]))
-             : std::nullopt;
+  return row && DatumGetObjectId((*row)[kDatabase]) == MyDatabaseId ? row : std::nullopt;
+}
+
+Text JobTable::connection_string(const std::string& id) {
+  const std::optional<StoredRow> row = find_login(id);
+  return row && string_in((*row)[kCluster]) == this_cluster() ? Text(string_in((*row)[kConninfo]))
+                                                              : std::nullopt;
+}
+
+void JobTable::claim_connection_string(const std::string& id) {
+  if (const std::optional<StoredRow> row = find_login(id)) {
+    set_connection_string(id, string_in((*row)[kConninfo]));
+  }
 }
 
 void JobTable::set_connection_string(const std::string& id, const Text& conninfo) {
@@ -369,6 +397,7 @@ void JobTable::set_connection_string(const std::string& id, const Text& conninfo
     TableRow row = table_.heap(kLogins).new_row();
     row.set(kLoginJob, text_datum(id));
     row.set(kDatabase, ObjectIdGetDatum(MyDatabaseId));
+    row.set(kCluster, text_datum(this_cluster()));
     row.set(kConninfo, text_datum(*conninfo));
     table_.heap(kLogins).insert(row);
   }

@@ -66,8 +66,10 @@ class JobTable {
   void remove(const std::string& id);
   void insert(const Job& job);
 
-  // Connection strings are left out of dumps, and void in a database made from this one.
+  // Connection strings are left out of dumps, and void in a database made from this one. In a copy
+  // of the cluster they are void until they are claimed.
   Text connection_string(const std::string& id);
+  void claim_connection_string(const std::string& id);
   void set_connection_string(const std::string& id, const Text& conninfo);
 
   std::vector<FollowedTable> followed_tables(const std::string& id);
@@ -76,6 +78,7 @@ class JobTable {
 
  private:
   StoredRow lock(const std::string& id);
+  std::optional<StoredRow> find_login(const std::string& id);
   void remove_if_present(size_t heap, Datum key);
 
   RowTable table_;

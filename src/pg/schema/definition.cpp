@@ -64,6 +64,9 @@ void add_column(Definition& definition, Fills& fills, const Column& column) {
   }
   definition.layout.columns.push_back({column.id, codec.kind(), codec.signature()});
   definition.values.push_back({column.attnum, std::move(codec)});
+  if (column.options.get(option::kFill) == kFilledByOverlay) {
+    definition.overlaid_column = column.attnum;
+  }
   if (std::optional<std::string> fill =
           parse_fill(definition.layout.columns.back(), column.options.get(option::kFill))) {
     fills.emplace(column.id, std::move(*fill));

@@ -23,6 +23,8 @@ struct Definition {
   AttrNumber tombstone_if_null_column = InvalidAttrNumber;
   AttrNumber restored_column = InvalidAttrNumber;
   AttrNumber valid_column = InvalidAttrNumber;
+  // The newest of the columns that an overlay filled when they were added, if there is one.
+  AttrNumber overlaid_column = InvalidAttrNumber;
 
   KeyCodec key;
   ScalarCodec checkpoint;

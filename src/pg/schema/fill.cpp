@@ -18,6 +18,9 @@ std::string format_fill(const ColumnSpec& column, Cell cell) {
 }
 
 std::optional<std::string> parse_fill(const ColumnSpec& column, std::string_view option) {
+  if (option == kFilledByOverlay) {
+    return std::nullopt;
+  }
   std::string bytes(option.size() / 2 + 1, '\0');
   bytes.resize(call([&] { return hex_decode(option.data(), option.size(), bytes.data()); }));
   if (!bytes.starts_with(bytes_of(column.signature))) {
@@ -26,13 +29,16 @@ std::optional<std::string> parse_fill(const ColumnSpec& column, std::string_view
   return bytes.substr(sizeof column.signature);
 }
 
-void require_right_to_fill() {
-  const bool may_restore = call([] {
+bool may_restore() {
+  return call([] {
     return DatumGetBool(DirectFunctionCall2(has_schema_privilege_name,
                                             CStringGetTextDatum(kStorageSchema),
                                             CStringGetTextDatum("CREATE")));
   });
-  if (!may_restore) {
+}
+
+void require_right_to_fill() {
+  if (!may_restore()) {
     throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,
                    "permission denied to set the options of a column that has the option \"fill\"")
         .hint("Only the restore of a dump supplies it. To add a column with a value, use DEFAULT.");

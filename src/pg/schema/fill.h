@@ -8,10 +8,14 @@
 
 namespace asof::pg {
 
+// The option's value where an overlay holds the values instead.
+constexpr std::string_view kFilledByOverlay = "overlay";
+
 std::string format_fill(const ColumnSpec& column, Cell cell);
 // As Fills has it. Empty if the option is, or was made for another type.
 std::optional<std::string> parse_fill(const ColumnSpec& column, std::string_view option);
 
+bool may_restore();
 // The server trusts a cell, so SQL may supply one only for a role that can restore.
 void require_right_to_fill();
 

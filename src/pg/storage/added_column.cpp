@@ -3,6 +3,7 @@
 #include "core/history/changes.h"
 #include "core/history/repeats.h"
 #include "core/history/row_reader.h"
+#include "pg/schema/catalog.h"
 #include "pg/schema/fill.h"
 #include "pg/schema/options.h"
 #include "pg/storage/change_record.h"
@@ -12,9 +13,12 @@
 #include "pg/storage/row_batch.h"
 
 extern "C" {
+#include "access/genam.h"
+#include "access/table.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 }
 
 namespace asof::pg {
@@ -40,14 +44,11 @@ class AddedColumn {
   // Returns false if the value is too wide.
   bool store_as_fill() {
     const ColumnSpec& spec = table_->definition.layout.columns[place_];
-    const AttrNumber column = table_->definition.values[place_].attnum;
     const Cell cell = evaluate();
     if (spec.kind == ColumnKind::kBytes && cell.bytes().size() > kMaxFillSize) {
       return false;
     }
-    Options options = Options::of_column(table_->relid, column);
-    options.set(option::kFill, cell.is_null() ? "" : format_fill(spec, cell));
-    options.store_for_column(table_->relid, column);
+    set_fill(cell.is_null() ? "" : format_fill(spec, cell));
     return true;
   }
 
@@ -86,6 +87,7 @@ class AddedColumn {
     publish_change(*table_, store, log->view, {{}, kHighest, std::move(overlays)});
     scratch.close();
     store.close();
+    set_fill(std::string(kFilledByOverlay));
   }
 
   void close() {
@@ -96,6 +98,13 @@ class AddedColumn {
   }
 
  private:
+  void set_fill(std::string fill) {
+    const AttrNumber column = table_->definition.values[place_].attnum;
+    Options options = Options::of_column(table_->relid, column);
+    options.set(option::kFill, std::move(fill));
+    options.store_for_column(table_->relid, column);
+  }
+
   // The transaction goes on reading segments that merges have replaced.
   void fit_to_own_snapshot(const View& present, HeapPageStore& store,
                            std::vector<Descriptor>& overlays) {
@@ -145,6 +154,23 @@ class AddedColumn {
   Arena arena_;
 };
 
+bool sees_column(Snapshot snapshot, Oid relid, AttrNumber column) {
+  return call([&] {
+    ScanKeyData keys[2];
+    ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(relid));
+    ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ,
+                Int16GetDatum(column));
+    Relation catalog = table_open(AttributeRelationId, AccessShareLock);
+    SysScanDesc scan =
+        systable_beginscan(catalog, AttributeRelidNumIndexId, true, snapshot, 2, keys);
+    const bool found = HeapTupleIsValid(systable_getnext(scan));
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    return found;
+  });
+}
+
 }  // namespace
 
 void fill_added_column(Relation relation, AttrNumber column, Expr* value) {
@@ -158,6 +184,19 @@ void fill_added_column(Relation relation, AttrNumber column, Expr* value) {
     added.store_as_overlay();
   }
   added.close();
+}
+
+void require_filled_columns(const Table& table, Snapshot snapshot, const LogState& log) {
+  const AttrNumber column = table.definition.overlaid_column;
+  if (column != InvalidAttrNumber && log.view.size() > 0 &&
+      !sees_column(snapshot, table.relid, column)) {
+    throw SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                   "could not serialize access due to a concurrent ADD COLUMN")
+        .detail("History table " + pg::quoted(relation_name(table.relid)) +
+                " has a column whose values were written after this snapshot was taken.")
+        .hint("Retry the transaction.")
+        .table(table.relid);
+  }
 }
 
 }  // namespace asof::pg

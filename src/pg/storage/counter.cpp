@@ -1,6 +1,9 @@
 #include "pg/storage/counter.h"
 
+#include "pg/schema/fill.h"
+#include "pg/storage/backing_heap.h"
 #include "pg/storage/locks.h"
+#include "pg/storage/subscription.h"
 
 extern "C" {
 #include "access/xact.h"
@@ -10,6 +13,7 @@ extern "C" {
 #include "storage/shmem.h"
 #include "storage/spin.h"
 #include "utils/fmgrprotos.h"
+#include "utils/snapmgr.h"
 }
 
 namespace asof::pg {
@@ -145,6 +149,16 @@ int64_t advance_sequence(const Table& table, int64_t at_least) {
   });
 }
 
+int64_t after_stored_segments(const Table& table) {
+  BackingHeap blocks(table.backing.blocks, AccessShareLock);
+  BackingScan scan(blocks, SnapshotAny);
+  scan.seek({0, kHighest - 1});
+  const std::optional<BackingScan::Indexed> last = scan.next_indexed(BackwardScanDirection);
+  scan.end();
+  blocks.close();
+  return last ? last->id + 1 : 1;
+}
+
 size_t quietest_slot() {
   std::array<TimestampTz, kCounters> used{};
   for (size_t slot = 0; slot < kCounters; ++slot) {
@@ -163,7 +177,7 @@ void reserve_numbers(const Table& table, int64_t at_least, TimestampTz now) {
   if (!needed) {
     return;
   }
-  const int64_t first = advance_sequence(table, at_least);
+  const int64_t first = advance_sequence(table, std::max(at_least, after_stored_segments(table)));
   table.counter_slot = has_counter ? table.counter_slot : quietest_slot();
   with_slot(table.counter_slot, [&](Counter& counter) {
     if (!counter.is_of(table) || counter.next != first) {
@@ -183,6 +197,7 @@ void reserve_numbers(const Table& table, int64_t at_least, TimestampTz now) {
 // Calls `use(counter, number)` under the counter's lock.
 template <class Use>
 void draw(const Table& table, Use use) {
+  refuse_if_subscribed(table);
   // Logical replication copies a table's storage without its sequence.
   const int64_t at_least = table.last_read ? table.last_read->next_sequence : 1;
   const TimestampTz now = GetCurrentStatementStartTimestamp();
@@ -201,6 +216,15 @@ void draw(const Table& table, Use use) {
     lock.acquire();
     reserve_numbers(table, at_least, now);
     lock.release();
+  }
+}
+
+void forget_counters() {
+  for (size_t slot = 0; slot < kCounters; ++slot) {
+    with_slot(slot, [](Counter& counter) {
+      counter.database = counter.database == MyDatabaseId ? InvalidOid : counter.database;
+      return true;
+    });
   }
 }
 
@@ -228,3 +252,13 @@ int64_t draw_segment_id(const Table& table) {
 }
 
 }  // namespace asof::pg
+
+// The constraint of every page that SQL writes, as a restore or a subscription does. No counter
+// knows of those records, and a page does not say which table it is for.
+ASOF_SQL_FUNCTION(asof_admit_page) {
+  const bool admitted = asof::pg::may_restore();
+  if (admitted) {
+    asof::pg::forget_counters();
+  }
+  PG_RETURN_BOOL(admitted);
+}

@@ -1,5 +1,6 @@
 #include "pg/storage/log_reader.h"
 
+#include "pg/storage/added_column.h"
 #include "pg/storage/merger.h"
 #include "pg/workers/requests.h"
 
@@ -389,6 +390,7 @@ std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
   name_snapshot(snapshot, purpose, name);
   if (name != table.last_snapshot) {
     const LogState& log = *read_log(table, snapshot, purpose);
+    require_filled_columns(table, snapshot, log);
     // A writer's commit asks anyway. Each manifest before then shortens the jumps over its replaced
     // records, for its own snapshot too if that is older.
     if (log.has_own_records ? log.has_many_dead_rows() : is_upkeep_due(table, log)) {

@@ -18,7 +18,7 @@ class Merger {
   // Chooses the next merge that is due, and claims its inputs. Waits for nothing if `may_wait` is
   // false, then or later. Returns false if there is nothing to do now.
   bool plan(bool may_wait);
-  int64_t planned_bytes() const { return inputs_.bytes(); }
+  const View& inputs() const { return inputs_; }
   // Does what plan() chose. Damage in the inputs is a warning, and they are not chosen again.
   // After `may_wait`, throws GiveWay if a transaction that has changed them goes on for long.
   void run();

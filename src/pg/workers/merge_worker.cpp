@@ -1,24 +1,28 @@
 // A background worker that merges and prunes the tables of one database, and exits when it has been
 // idle.
 #include <chrono>
+#include <filesystem>
 #include <map>
 
 #include "pg/schema/catalog.h"
 #include "pg/storage/locks.h"
 #include "pg/storage/merger.h"
 #include "pg/storage/retention.h"
+#include "pg/storage/subscription.h"
+#include "pg/workers/attempt.h"
+#include "pg/workers/database.h"
 #include "pg/workers/requests.h"
 #include "pg/workers/vacuum.h"
 
 extern "C" {
 #include "access/relation.h"
 #include "access/xact.h"
-#include "catalog/pg_database_d.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "storage/latch.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
@@ -41,6 +45,13 @@ constexpr int kMaxMergesPerRequest = 4;
 constexpr int64_t kMinVacuumBytes = int64_t{4} << 20;
 constexpr int64_t kVacuumShare = 16;
 constexpr int64_t kIdleVacuumShare = 256;
+// After an error the table is left alone for a moment, and the segments for longer: a merge that
+// keeps failing takes no more than a tenth of the time.
+constexpr milliseconds kPauseAfterError{1000};
+constexpr int kRestPerFailedWork = 10;
+// What a merge leaves of a disk, for WAL and for the vacuum that clears up after it.
+constexpr uintmax_t kMaxDiskReserve = uintmax_t{1} << 30;
+constexpr uintmax_t kDiskReserveShare = 32;
 
 bool is_relation_wanted(Oid relid) {
   LOCKTAG tag;
@@ -48,14 +59,16 @@ bool is_relation_wanted(Oid relid) {
   return TableLock::is_contended(tag);
 }
 
-// DROP DATABASE and its kin lock it, then wait for other sessions to leave.
-bool is_database_wanted() {
-  LOCKTAG tag;
-  SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
-  return TableLock::is_contended(tag, RowExclusiveLock);
+std::filesystem::space_info disk_of(Oid heap) {
+  return std::filesystem::space(call([&] {
+    const Oid tablespace = get_rel_tablespace(heap);
+    return GetDatabasePath(MyDatabaseId,
+                           OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace);
+  }));
 }
 
-// Abandons the merge when someone waits to drop, truncate, alter or compact what it has locked.
+// Abandons the merge when someone waits to drop, truncate, alter or compact what it has locked, and
+// before it fills the disk.
 class YieldingStore final : public HeapPageStore {
  public:
   explicit YieldingStore(const Table& table)
@@ -72,9 +85,22 @@ class YieldingStore final : public HeapPageStore {
         TableLock::merging(locked_.front()).is_wanted()) {
       throw GiveWay();
     }
+    check_room();
   }
 
  private:
+  // Work that reuses the heap's free space may go on, since it may be what frees more.
+  void check_room() {
+    const std::filesystem::space_info disk = disk_of(locked_.back());
+    if (disk.available < std::exchange(last_available_, disk.available) &&
+        disk.available < std::min(kMaxDiskReserve, disk.capacity / kDiskReserveShare)) {
+      throw SqlError(ERRCODE_DISK_FULL, "the disk is too full to merge or prune history table " +
+                                            pg::quoted(relation_name(locked_.front())))
+          .hint("Make room. No row is lost, but reads slow down until merging goes on.");
+    }
+  }
+
+  uintmax_t last_available_ = 0;
   std::array<Oid, 3> locked_;
   Clock::time_point next_check_ = Clock::now() + kWaiterCheckInterval;
 };
@@ -90,7 +116,7 @@ class MergeWorker {
         last_work = Clock::now();
       } else if (Clock::now() - last_work > kIdleTimeout) {
         vacuum_when_idle();
-        if (slot_.try_retire()) {
+        if (!is_needed_for_setbacks() && slot_.try_retire()) {
           return;
         }
       }
@@ -106,6 +132,19 @@ class MergeWorker {
     int64_t table_bytes = 0;
   };
 
+  struct Setback {
+    Clock::time_point table_rests_until;
+    Clock::time_point segments_rest_until;
+  };
+
+  // Another worker would not know of them, and try again at once.
+  bool is_needed_for_setbacks() const {
+    const auto lasts = [](const auto& entry) {
+      return Clock::now() < entry.second.segments_rest_until;
+    };
+    return std::ranges::any_of(setbacks_, lasts) && !is_database_wanted();
+  }
+
   static void pause() {
     call([] {
       pgstat_report_activity(STATE_IDLE, nullptr);
@@ -118,6 +157,38 @@ class MergeWorker {
   }
 
   void serve(Oid relid) {
+    const Clock::time_point start = Clock::now();
+    if (const auto setback = setbacks_.find(relid);
+        setback != setbacks_.end() && start < setback->second.table_rests_until) {
+      request_merge(relid);
+      return;
+    }
+    ErrorData* error = attempt([&] { work_on(relid); });
+    if (error != nullptr) {
+      FreeErrorData(error);
+      const Clock::duration spent = Clock::now() - start;
+      Setback& setback = setbacks_[relid];
+      setback.table_rests_until = Clock::now() + kPauseAfterError;
+      setback.segments_rest_until = std::max(
+          setback.segments_rest_until, setback.table_rests_until + kRestPerFailedWork * spent);
+    }
+    const auto found = garbage_.find(relid);
+    if (found == garbage_.end()) {
+      return;
+    }
+    Garbage& garbage = found->second;
+    if (error != nullptr ||
+        garbage.since_vacuum >= std::max(kMinVacuumBytes, garbage.table_bytes / kVacuumShare)) {
+      if (error != nullptr || garbage.since_vacuum >= kLongMergeBytes) {
+        slot_.become_busy();
+      }
+      // Truncating waits for a pause in the queries, but after an error the disk may be full.
+      vacuum_backing(garbage.backing, error != nullptr);
+      garbage.since_vacuum = 0;
+    }
+  }
+
+  void work_on(Oid relid) {
     int merges = 0;
     while (merges < kMaxMergesPerRequest && in_transaction(relid, &MergeWorker::merge)) {
       ++merges;
@@ -127,19 +198,6 @@ class MergeWorker {
     }
     if (merges == kMaxMergesPerRequest) {
       request_merge(relid);  // after the other tables
-    }
-    const auto found = garbage_.find(relid);
-    if (found == garbage_.end()) {
-      return;
-    }
-    Garbage& garbage = found->second;
-    if (garbage.since_vacuum >= std::max(kMinVacuumBytes, garbage.table_bytes / kVacuumShare)) {
-      if (garbage.since_vacuum >= kLongMergeBytes) {
-        slot_.become_busy();
-      }
-      // Truncating would wait for a pause in the queries.
-      vacuum_backing(garbage.backing, false);
-      garbage.since_vacuum = 0;
     }
   }
 
@@ -169,7 +227,7 @@ class MergeWorker {
         const TableContext context(relid);
         const std::shared_ptr<Table> table = open_table(relation);
         YieldingStore store(*table);
-        result = (this->*step)(*table, store);
+        result = !is_subscribed(*table) && (this->*step)(*table, store);
         store.close();
       }
     } catch (const GiveWay&) {
@@ -206,6 +264,11 @@ class MergeWorker {
 
   // Returns whether more may be due.
   bool merge(Table& table, HeapPageStore& store) {
+    if (const auto setback = setbacks_.find(table.relid);
+        setback != setbacks_.end() && Clock::now() > setback->second.segments_rest_until) {
+      table.unmergeable.clear();
+      setbacks_.erase(setback);
+    }
     Merger merger(table, store);
     const bool planned = merger.plan(true);
     prune_is_due_ = table.last_read && due_horizon(table, *table.last_read);
@@ -213,22 +276,37 @@ class MergeWorker {
       return false;
     }
     report("merging ", table);
-    if (merger.planned_bytes() >= kLongMergeBytes) {
+    if (merger.inputs().bytes() >= kLongMergeBytes) {
       slot_.become_busy();
     }
-    merger.run();
+    try {
+      merger.run();
+    } catch (const GiveWay&) {
+      note_garbage(table, merger.inputs().bytes());
+      throw;
+    } catch (...) {
+      note_garbage(table, merger.inputs().bytes());
+      for (const View::Member& input : merger.inputs()) {
+        table.unmergeable.insert(input.descriptor().nonce);
+      }
+      throw;
+    }
+    note_garbage(table, merger.freed_bytes());
+    return merger.is_more_due();
+  }
 
+  void note_garbage(const Table& table, int64_t bytes) {
     Garbage& garbage = garbage_[table.relid];
     garbage.backing = table.backing;
-    garbage.since_vacuum += merger.freed_bytes();
-    garbage.since_truncation += merger.freed_bytes();
+    garbage.since_vacuum += bytes;
+    garbage.since_truncation += bytes;
     garbage.table_bytes = table.last_read->view.bytes();
-    return merger.is_more_due();
   }
 
   WorkerSlot slot_;
   bool prune_is_due_ = false;  // of the table being served
   std::map<Oid, Garbage> garbage_;
+  std::map<Oid, Setback> setbacks_;
 };
 
 void run_worker(Datum ticket) {

@@ -77,10 +77,14 @@ CREATE PROCEDURE change(remainder integer) LANGUAGE sql AS $$
   DELETE FROM model WHERE id % 17 = remainder;
 $$;
 
-CREATE PROCEDURE prune(horizon bigint) LANGUAGE sql AS $$
-  SELECT asof.prune('events', horizon);
+CREATE PROCEDURE prune_model(horizon bigint) LANGUAGE sql AS $$
   DELETE FROM model m WHERE cp < horizon AND (payload IS NULL OR EXISTS (
     SELECT FROM model later WHERE later.id = m.id AND later.cp > m.cp AND later.cp < horizon));
+$$;
+
+CREATE PROCEDURE prune(horizon bigint) LANGUAGE sql AS $$
+  SELECT asof.prune('events', horizon);
+  CALL prune_model(horizon);
 $$;
 
 -- Returns while a merge is running or due.
