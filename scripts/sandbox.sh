@@ -30,27 +30,46 @@ as_server_user() {
   fi
 }
 
-sandbox_install() {
-  make -s -C "$PROJECT_ROOT" -j "$(nproc)" PG_CONFIG="$PG_CONFIG" DESTDIR="$SANDBOX/root" install ||
+# stage_postgres PG_CONFIG ROOT: copies an installation, without asof_fdw, to its paths under ROOT.
+stage_postgres() {
+  local bindir dir
+  bindir=$("$1" --bindir) || return
+  if [ -d "$bindir/../conda-meta" ]; then
+    # Conda's programs have their paths written into them, so a plain copy would use the original's.
+    mkdir -p "$2${bindir%/*/*}"
+    MAMBA_REGISTER_ENVS=false micromamba create -q -y --offline --clone "${bindir%/*}" \
+      -p "$2${bindir%/*}" >/dev/null
     return
-  chmod -R a+rX "$SANDBOX/root"
+  fi
+  # The server finds its libraries and scripts relative to its own binary.
+  for dir in "$bindir" "$("$1" --pkglibdir)" "$("$1" --sharedir)"; do
+    mkdir -p "$2$dir"
+    tar -C "$dir" --exclude=bitcode --exclude=man --exclude='asof_fdw*' -cf - . |
+      tar -C "$2$dir" --no-same-owner -xf -
+  done
+  find "$2" -xtype l -delete
 }
 
+# stage_extension PG_CONFIG ROOT. The lock is for suites that run side by side, since every
+# installation's library is linked in the same place.
+stage_extension() {
+  flock "$PROJECT_ROOT/Makefile" \
+    make -s -C "$PROJECT_ROOT" -j "$(nproc)" PG_CONFIG="$1" DESTDIR="$2" install || return
+  chmod -R a+rX "$2"
+}
+
+sandbox_install() { stage_extension "$PG_CONFIG" "$SANDBOX/root"; }
+
+# sandbox_create [INSTALLER]: the command that installs the extension, in place of sandbox_install.
 sandbox_create() {
-  local bindir dir
+  local bindir
   bindir=$("$PG_CONFIG" --bindir) || return
   # By its full path, since the copy's own pg_config is about to come first on PATH.
   PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
   SANDBOX=$(mktemp -d "$(realpath "${TMPDIR:-/tmp}")/asof.XXXXXX") || return
   printf '%s\n' "$PG_CONFIG" >"$SANDBOX/pg_config.path"
-  # The server finds its libraries and scripts relative to its own binary.
-  for dir in "$bindir" "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
-    mkdir -p "$SANDBOX/root$dir"
-    tar -C "$dir" --exclude=bitcode --exclude=man --exclude='asof_fdw*' -cf - . |
-      tar -C "$SANDBOX/root$dir" --no-same-owner -xf -
-  done
-  find "$SANDBOX/root" -xtype l -delete
-  sandbox_install || return
+  stage_postgres "$PG_CONFIG" "$SANDBOX/root" || return
+  "${1:-sandbox_install}" || return
   if [ "$(id -u)" -eq 0 ]; then chown nobody "$SANDBOX"; fi
   export SANDBOX PATH="$SANDBOX/root$bindir:$PATH"
 }

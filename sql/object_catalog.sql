@@ -103,11 +103,19 @@ SELECT region_id, bool_and(live), bool_or(live) FROM "Other" GROUP BY 1 ORDER BY
 SELECT asof.obsolete('"Other"', :top, 2990);
 ANALYZE "Other";
 EXPLAIN (COSTS OFF) SELECT * FROM "Other" WHERE object_seq = 7;
-EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF)
-SELECT * FROM "Other" WHERE region_id = 1 AND max_entry_id >= 995 AND min_entry_id <= 997;
-EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF)
-SELECT * FROM "Other" WHERE region_id = 1 AND 995 = min_entry_id;
-EXPLAIN (COSTS OFF) SELECT min(object_seq) FROM "Other" WHERE live;
+-- What the query did, as every version of PostgreSQL prints it.
+CREATE FUNCTION analyzed(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+  line text;
+BEGIN
+  FOR line IN EXECUTE 'EXPLAIN (ANALYZE, BUFFERS OFF, COSTS OFF, TIMING OFF, SUMMARY OFF) ' || query LOOP
+    CONTINUE WHEN line ~ 'Index Cond: \(\w+ IS NOT NULL\)';
+    RETURN NEXT regexp_replace(line, ' \(returns \$0\)|\.00(?= loops)', '');
+  END LOOP;
+END $$;
+SELECT analyzed('SELECT * FROM "Other" WHERE region_id = 1 AND max_entry_id >= 995 AND min_entry_id <= 997');
+SELECT analyzed('SELECT * FROM "Other" WHERE region_id = 1 AND 995 = min_entry_id');
+SELECT analyzed('SELECT min(object_seq) FROM "Other" WHERE live');
 SELECT min(object_seq) FROM "Other" WHERE live;
 SET enable_seqscan = off;
 EXPLAIN (COSTS OFF) SELECT count(*) FROM "Other" WHERE live;

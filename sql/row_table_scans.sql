@@ -17,8 +17,13 @@ DECLARE
   found text[] := '{}';
   wanted text[] := '{}';
   one record;
+  line text;
 BEGIN
-  RETURN QUERY EXECUTE 'EXPLAIN (COSTS OFF) ' || query;
+  -- From PostgreSQL 17, plans leave out a needless IS NOT NULL and a sub-plan's parameter.
+  FOR line IN EXECUTE 'EXPLAIN (COSTS OFF) ' || query LOOP
+    CONTINUE WHEN line ~ 'Index Cond: \(\w+ IS NOT NULL\)';
+    RETURN NEXT replace(line, ' (returns $0)', '');
+  END LOOP;
   FOR one IN EXECUTE query LOOP found := found || one::text; END LOOP;
   FOR one IN EXECUTE replace(query, 'commits', 'plain') LOOP wanted := wanted || one::text; END LOOP;
   RETURN NEXT cardinality(found) || ' rows, ' || CASE WHEN found = wanted THEN 'same' ELSE 'OTHER' END;

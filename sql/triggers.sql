@@ -37,8 +37,10 @@ COPY h (k, c) FROM stdin;
 \.
 SELECT * FROM h ORDER BY k, c;
 -- Nor does it hide a duplicate among them.
+\set SHOW_CONTEXT never
 INSERT INTO h VALUES (1, 1), (3, 1);
 INSERT INTO h VALUES (3, 1), (3, 1);
+\set SHOW_CONTEXT errors
 SELECT count(*) FROM h;
 TRUNCATE h;
 

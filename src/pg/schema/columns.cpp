@@ -66,6 +66,18 @@ void check_type(Oid relid, const Column& column) {
   }
 }
 
+// Only the planner computes a virtual column, and asof.floor and the roles do without it.
+void refuse_if_virtual(Oid relid, const Column& column) {
+  const char generated = call([&] { return get_attgenerated(relid, column.attnum); });
+  if (generated != '\0' && generated != ATTRIBUTE_GENERATED_STORED) {
+    throw SqlError(ERRCODE_FEATURE_NOT_SUPPORTED,
+                   "column " + pg::quoted(column.name) + " of history table " +
+                       pg::quoted(relation_name(relid)) + " cannot be virtual")
+        .hint("Declare it GENERATED ALWAYS AS (...) STORED, or compute it in a view.")
+        .table(relid);
+  }
+}
+
 SqlError conflict(Oid relid, const Column& first, const Column& second, const std::string& what) {
   return SqlError(ERRCODE_INVALID_TABLE_DEFINITION, "columns " + pg::quoted(first.name) + " and " +
                                                         pg::quoted(second.name) + " " + what)
@@ -121,6 +133,7 @@ const Column* find_role(const std::vector<Column>& columns, Role role) {
 
 void check_roles(Oid relid, const std::vector<Column>& columns) {
   for (const Column& column : columns) {
+    refuse_if_virtual(relid, column);
     if (column.role == Role::kNone) {
       continue;
     }

@@ -6,6 +6,7 @@
 #include "pg/schema/commands.h"
 #include "pg/schema/definition.h"
 #include "pg/schema/lists.h"
+#include "pg/versions/relations.h"
 
 extern "C" {
 #include "access/relation.h"
@@ -60,7 +61,7 @@ void check_constraints(Relation table) {
   TupleDesc columns = call([&] { return CreateTupleDescCopyConstr(RelationGetDescr(table)); });
   for (int i = 0; i < columns->natts; ++i) {
     const FormData_pg_attribute& column = *TupleDescAttr(columns, i);
-    if (column.attnotnull) {
+    if (has_valid_not_null(columns, i)) {
       // IS NOT NULL would look inside a composite.
       const char* condition = call([&] {
         return psprintf("pg_catalog.num_nulls(%s) OPERATOR(pg_catalog.=) 0",
@@ -84,6 +85,15 @@ void check_partition_bounds(Relation table) {
     require_of_all_rows(table, call([&] { return deparse(table, bounds); }),
                         ERRCODE_CHECK_VIOLATION, "partition constraint");
   }
+}
+
+// A plain table would be rewritten.
+void refuse_new_expression(Relation table) {
+  throw SqlError(ERRCODE_FEATURE_NOT_SUPPORTED,
+                 "cannot change a generated column's expression while " +
+                     pg::quoted(RelationGetRelationName(table)) + " has rows")
+      .hint("Drop the column and add it again with the new expression.")
+      .table(RelationGetRelid(table));
 }
 
 void check_tables(const RangeVar* name, void (*check)(Relation)) {
@@ -132,6 +142,8 @@ void check_new_constraints(const AlterTableStmt& statement) {
   for (const AlterTableCmd* command : commands) {
     if (command->subtype == AT_AttachPartition) {
       check_tables(castNode(PartitionCmd, command->def)->name, check_partition_bounds);
+    } else if (is_set_expression(*command)) {
+      check_tables(statement.relation, refuse_new_expression);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 extern "C" {
 #include "access/stratnum.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "utils/selfuncs.h"
@@ -58,6 +59,30 @@ inline double estimated_elements([[maybe_unused]] PlannerInfo* root, Node* array
 #else
   return estimate_array_length(array);
 #endif
+}
+
+// From PostgreSQL 16, a Var names the outer joins that may null it, so a join's clauses and its
+// output spell one column differently. A scan's tuple can have only one spelling of each. This
+// gives the expression as `spellings` has its columns, and adds the columns that the list lacks.
+template <class Expression>
+Expression* spelled_as(Expression* expression, [[maybe_unused]] List*& spellings) {
+#if PG_VERSION_NUM >= 160000
+  expression = static_cast<Expression*>(copyObjectImpl(expression));
+  const List* variables = pull_var_clause(reinterpret_cast<Node*>(expression), 0);
+  for (int i = 0; i < list_length(variables); ++i) {
+    Var* variable = list_nth_node(Var, variables, i);
+    int place = 0;
+    for (; place < list_length(spellings); ++place) {
+      const Var* known = list_nth_node(Var, spellings, place);
+      if (known->varno == variable->varno && known->varattno == variable->varattno) {
+        variable->varnullingrels = known->varnullingrels;
+        break;
+      }
+    }
+    spellings = place == list_length(spellings) ? lappend(spellings, variable) : spellings;
+  }
+#endif
+  return expression;
 }
 
 // The function as expression_tree_walker() and query_tree_walker() take it.

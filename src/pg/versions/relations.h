@@ -6,6 +6,7 @@
 extern "C" {
 #include "catalog/pg_class.h"
 #include "commands/tablecmds.h"
+#include "nodes/parsenodes.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
 }
@@ -25,6 +26,23 @@ inline bool owns_relation(Oid user, Oid relid) {
   return object_ownercheck(RelationRelationId, relid, user);
 #else
   return pg_class_ownercheck(relid, user);
+#endif
+}
+
+// From PostgreSQL 18, NOT NULL may be NOT VALID.
+inline bool has_valid_not_null(TupleDesc columns, int index) {
+#if PG_VERSION_NUM >= 180000
+  return TupleDescCompactAttr(columns, index)->attnullability == ATTNULLABLE_VALID;
+#else
+  return TupleDescAttr(columns, index)->attnotnull;
+#endif
+}
+
+inline bool is_set_expression([[maybe_unused]] const AlterTableCmd& command) {
+#if PG_VERSION_NUM >= 170000
+  return command.subtype == AT_SetExpression;
+#else
+  return false;
 #endif
 }
 
