@@ -43,8 +43,8 @@ TEST_P(Scans, GiveTheSameRowsInAnyOrder) {
     return rows;
   };
   for (const View& view : {table.view, view_of(segments, table.layout)}) {
-    for (int round = 0; round < 6; ++round) {
-      Query query = table.any_query(false, round == 0);
+    for (int round = 0; round < 16; ++round) {
+      Query query = table.any_query(false, round == 0 || round > 5);
       query.selection.any_order = true;
       query.projection.validity = round == 1;
       ASSERT_TRUE(

@@ -74,9 +74,10 @@ size_t Output::emit_all_of(const View::Member& member, const HeldBlock& block,
     return rows.size();
   }
   size_t emitted = 0;
+  run_columns_.parse(*member.segment, block, projection_.columns);
   run.for_each_key([&](Bytes key, size_t /*begin*/, size_t end) {
     for (; emitted < end && room() > 0; ++emitted) {
-      emit(member, block, rows[emitted], key);
+      emit(member, block, rows[emitted], key, &run_columns_);
     }
   });
   return emitted;

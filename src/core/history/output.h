@@ -48,10 +48,9 @@ class BlockColumns {
     }
     return parsed_.data();
   }
-
- private:
   void parse(const Segment& segment, const HeldBlock& block, std::span<const uint32_t> columns);
 
+ private:
   const char* address_ = nullptr;
   int64_t first_row_ = 0;
   std::vector<std::optional<Block::Column>> parsed_;
@@ -105,10 +104,12 @@ class Output {
     bytes_ += bytes;
     --room_;
   }
-  void emit(const View::Member& member, const HeldBlock& block, uint32_t row, Bytes key) {
+  void emit(const View::Member& member, const HeldBlock& block, uint32_t row, Bytes key,
+            BlockColumns* parsed = nullptr) {
     const Stamp stamp = block->stamp(row);
-    emit(member, block, row, key, stamp, member.flags(store_, block, row),
-         [&] { return Sequel::unknown(stamp); });
+    emit(
+        member, block, row, key, stamp, member.flags(store_, block, row),
+        [&] { return Sequel::unknown(stamp); }, parsed);
   }
 
   // Emits or rules out leading rows, at least one, and returns how many. They rise, or fall within
@@ -138,6 +139,7 @@ class Output {
   RunFilter* filter_ = nullptr;
   ValidityResolver validity_;
   std::vector<Cell> cells_;
+  BlockColumns run_columns_;
   Arena unpacked_;
   Arena keys_;
   OverlayValues overlaid_;

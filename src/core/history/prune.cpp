@@ -1,6 +1,7 @@
 #include "core/history/prune.h"
 
-#include "core/history/range_scan.h"
+#include "core/history/lookup.h"
+#include "core/history/state_chunks.h"
 #include "core/history/summary.h"
 
 namespace asof {
@@ -8,84 +9,69 @@ namespace {
 
 bool later_rows_matter(const View& view, int64_t horizon) { return last_restored(view) >= horizon; }
 
-// Is given the rows before the horizon in order, and so deletes each segment's in order.
-class Pruner final : public RowSink {
+// Deletes a segment's rows before the horizon, in order, but for those that it is told to keep.
+class SegmentPruner {
  public:
-  Pruner(const View& view, int64_t horizon, PageStore& store)
-      : view_(view),
-        horizon_(horizon),
+  SegmentPruner(const View::Member& member, int64_t horizon, PageStore& store)
+      : target_(member.descriptor().nonce),
         store_(store),
-        checks_next_row_(later_rows_matter(view, horizon)),
-        writers_(view.size()) {}
-
-  void add(const Row& row) override {
-    meet(row.key);
-    last_ = row.number;
-    last_is_tombstone_ = (row.flags & kTombstone) != 0;
-  }
-  void add_repeat(const Row& row) {
-    meet(row.key);
-    erase(row.number);
+        cursor_(member.cursor(store, {{kLowest, horizon - 1}, {}})),
+        has_more_(cursor_.start({})) {
+    cursor_.park();
   }
 
-  std::vector<Descriptor> finish() {
-    end_key();
-    std::vector<Descriptor> overlays;
-    for (const std::unique_ptr<OverlayWriter>& writer : writers_) {
-      if (writer) {
-        overlays.push_back(writer->finish());
-      }
-    }
-    return overlays;
+  void keep(int64_t row) {
+    delete_below(row);
+    ++next_;
+  }
+
+  std::optional<Descriptor> finish() {
+    delete_below(kHighest);
+    return writer_ ? std::optional(writer_->finish()) : std::nullopt;
   }
 
  private:
-  static constexpr int64_t kNone = -1;
-
-  void meet(Bytes key) {
-    if (key != key_) {
-      end_key();
-      key_.resize(key.size());
-      copy_short(key_.data(), key);
-    } else if (last_ != kNone) {
-      erase(last_);
-    }
-    last_ = kNone;
-  }
-
-  void end_key() {
-    if (last_ != kNone && last_is_tombstone_ && !(checks_next_row_ && is_next_row_restored())) {
-      erase(last_);
+  void delete_below(int64_t end) {
+    for (; (next_ < listed_.size() || list_more()) && first_row_ + listed_[next_] < end; ++next_) {
+      if (!writer_) {
+        writer_.emplace(target_, store_);
+      }
+      writer_->add(kDeletionField, first_row_ + listed_[next_]);
     }
   }
 
-  bool is_next_row_restored() {
-    Probe next;
-    next.key = key_;
-    next.bound = {horizon_, kLowest};
-    Lookup(view_, store_).find({&next, 1}, Seek::kCeiling);
-    next.release(store_);
-    return next.member != nullptr && (next.flags & kRestored) != 0;
-  }
-
-  void erase(int64_t number) {
-    const View::Member& member = view_.member_of_row(number);
-    std::unique_ptr<OverlayWriter>& writer = writers_[&member - &view_[0]];
-    if (!writer) {
-      writer = std::make_unique<OverlayWriter>(member.descriptor().nonce, store_);
+  bool list_more() {
+    if (!has_more_) {
+      return false;
     }
-    writer->add(kDeletionField, number - member.first_number);
+    cursor_.resume();
+    first_row_ = cursor_.block().first_row();
+    listed_.resize(cursor_.block()->rows());
+    listed_.resize(cursor_.rows_ahead(listed_, false).size());
+    next_ = 0;
+    has_more_ = cursor_.next_after(listed_.back());
+    cursor_.park();
+    return true;
   }
 
-  const View& view_;
-  const int64_t horizon_;
+  const uint64_t target_;
   PageStore& store_;
-  const bool checks_next_row_;
-  std::vector<std::unique_ptr<OverlayWriter>> writers_;
-  std::string key_;
-  int64_t last_ = kNone;  // the key's last row so far
-  bool last_is_tombstone_ = false;
+  Cursor cursor_;
+  bool has_more_;
+  int64_t first_row_ = 0;
+  std::vector<uint32_t> listed_;  // rows of one block
+  size_t next_ = 0;
+  std::optional<OverlayWriter> writer_;
 };
+
+bool is_next_row_restored(const View& view, PageStore& store, Bytes key, int64_t horizon) {
+  Probe next;
+  next.key = key;
+  next.bound = {horizon, kLowest};
+  Lookup(view, store).find({&next, 1}, Seek::kCeiling);
+  next.release(store);
+  return next.member != nullptr && (next.flags & kRestored) != 0;
+}
 
 }  // namespace
 
@@ -93,12 +79,28 @@ std::vector<Descriptor> write_prune(const View& view, int64_t horizon, PageStore
   if (horizon == kLowest) {
     return {};
   }
-  Pruner pruner(view, horizon, store);
-  Output output(view, store, {}, pruner);
-  RangeScan scan(view, store, output);
-  scan.on_repeat = [&](const Row& row) { pruner.add_repeat(row); };
-  scan.emit_all({{kLowest, horizon - 1}, {}});
-  return pruner.finish();
+  std::deque<SegmentPruner> pruners;
+  for (const View::Member& member : view) {
+    pruners.emplace_back(member, horizon, store);
+  }
+  const bool checks_next_row = later_rows_matter(view, horizon);
+  StateChunks chunks(view, store, {}, {kLowest, horizon - 1});
+  for (auto floors = chunks.next(); !floors.empty(); floors = chunks.next()) {
+    for (const StateChunks::Floor& floor : floors) {
+      if (!floor.is_hidden &&
+          ((floor.flags & kTombstone) == 0 ||
+           (checks_next_row && is_next_row_restored(view, store, floor.key, horizon)))) {
+        pruners[floor.rank].keep(floor.row);
+      }
+    }
+  }
+  std::vector<Descriptor> overlays;
+  for (SegmentPruner& pruner : pruners) {
+    if (std::optional<Descriptor> overlay = pruner.finish()) {
+      overlays.push_back(std::move(*overlay));
+    }
+  }
+  return overlays;
 }
 
 bool prunes_alike(const View& a, const View& b, int64_t horizon) {

@@ -1,6 +1,7 @@
 #include "core/history/range_scan.h"
 
 #include "core/history/repeats.h"
+#include "core/history/summary.h"
 
 namespace asof {
 
@@ -10,16 +11,19 @@ Window RangeScan::window_to_read() const {
   }
   // Later rows matter as the end of `valid`, and as restored rows. Rows before the window do not:
   // they cannot hide a row in it, though they can hide a restored one.
-  const bool later_rows_matter = output_.projection().validity || view_.has_restored();
-  return {{view_.has_restored() ? kLowest : selection_.window.checkpoints.min,
+  const bool has_restored = last_restored(view_) > selection_.as_of;
+  const bool later_rows_matter = output_.projection().validity || has_restored;
+  return {{has_restored ? kLowest : selection_.window.checkpoints.min,
            later_rows_matter ? kHighest : *selection_.as_of},
           {}};
 }
 
 bool RangeScan::can_read_one_by_one() {
-  if (!selection_.any_order || selection_.backward || selection_.as_of ||
-      output_.projection().validity) {
+  if (selection_.backward || selection_.as_of || output_.projection().validity) {
     return false;
+  }
+  if (view_.size() == 1 || !selection_.any_order) {
+    return view_.size() == 1;
   }
   if (!repeats_) {
     repeats_ = where_rows_may_repeat(view_);
@@ -31,6 +35,11 @@ bool RangeScan::can_read_one_by_one() {
 
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
   selection_ = selection;
+  state_.reset();
+  if (StateScan::serves(view_, selection, output_.projection())) {
+    state_ = std::make_unique<StateScan>(view_, store_, output_, range, selection);
+    return;
+  }
   one_by_one_ = can_read_one_by_one();
   queue_.clear();
   sources_.clear();
@@ -180,6 +189,9 @@ void RangeScan::emit_from_first_source() {
 }
 
 bool RangeScan::emit() {
+  if (state_) {
+    return state_->emit();
+  }
   for (size_t i = 0; i < queue_.size() && !one_by_one_; ++i) {
     queue_[i].source->cursor.resume();
   }

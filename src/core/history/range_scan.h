@@ -1,5 +1,5 @@
 // Reads a range of keys by merging a cursor on each segment: every row, or each key's row as of a
-// checkpoint.
+// checkpoint. Where any order will do, it avoids the merging if it can.
 #pragma once
 
 #include <deque>
@@ -7,6 +7,7 @@
 
 #include "core/history/output.h"
 #include "core/history/selection.h"
+#include "core/history/state_scan.h"
 #include "core/segment/cursor.h"
 
 namespace asof {
@@ -77,7 +78,8 @@ class RangeScan {
   Selection selection_;
 
   std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
-  bool one_by_one_ = false;  // no row depends on another, so the segments need no merging
+  bool one_by_one_ = false;           // no row depends on another, so the segments need no merging
+  std::unique_ptr<StateScan> state_;  // takes over, if it serves
   std::deque<Source> sources_;
   // Sorted, with the next row's source last. Large segments stay near that end and tiny ones sink,
   // so inserting from there takes fewer comparisons than a heap would.

@@ -89,23 +89,32 @@ int64_t OverlayStack::first_kept(PageStore& store, int64_t row, int64_t end) {
     const auto stop = static_cast<int32_t>(std::clamp<int64_t>(end - first, -1, kStripeRows));
     row = first + stripe(store, stripe_of(row))
                       ->deleted()
-                      .find(false, static_cast<int32_t>(offset_of(row)), stop);
+                      .first_absent(static_cast<int32_t>(offset_of(row)), stop);
   }
   return row;
 }
 
-bool OverlayStack::deletes_any(PageStore& store, int64_t begin, int64_t end) {
-  while (deletions_ > 0 && begin < end) {
-    const int64_t first = stripe_of(begin) << kStripeBits;
-    const auto stop = static_cast<int32_t>(std::min<int64_t>(end - first, kStripeRows));
-    const Stripe* found = stripe(store, stripe_of(begin));
-    if (found != nullptr &&
-        found->deleted().find(true, static_cast<int32_t>(offset_of(begin)), stop) != stop) {
-      return true;
-    }
-    begin = first + stop;
+bool OverlayStack::mark_deleted(PageStore& store, int64_t first, uint32_t count,
+                                std::vector<uint64_t>& bits) {
+  if (deletions_ == 0) {
+    return false;
   }
-  return false;
+  const auto word_with = [&](int64_t row) {
+    const Stripe* found = stripe(store, stripe_of(row));
+    return found != nullptr ? found->deleted().word_with(offset_of(row)) : 0;
+  };
+  const auto shift = static_cast<unsigned>(first % 64);
+  bits.resize((count + 63) / 64);
+  uint64_t any = 0;
+  for (uint32_t done = 0; done < count; done += 64) {
+    uint64_t word = word_with(first + done) >> shift;
+    if (shift + std::min(count - done, 64U) > 64) {
+      word |= word_with(first + done + 64) << (64 - shift);
+    }
+    word &= ~uint64_t{0} >> (64 - std::min(count - done, 64U));
+    any |= bits[done / 64] = word;
+  }
+  return any != 0;
 }
 
 uint8_t OverlayStack::overlaid_flags(PageStore& store, const Stripe& stripe, int64_t row,

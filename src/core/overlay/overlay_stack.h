@@ -38,7 +38,8 @@ class OverlayStack final : public Amendments {
     return found != nullptr && found->deleted().contains(offset_of(row));
   }
   int64_t first_kept(PageStore& store, int64_t row, int64_t end) override;
-  bool deletes_any(PageStore& store, int64_t begin, int64_t end) override;
+  bool mark_deleted(PageStore& store, int64_t first, uint32_t count,
+                    std::vector<uint64_t>& bits) override;
   // An overlaid row is not weak: a copy that was in flight when it was changed must not replace it.
   uint8_t flags(PageStore& store, int64_t row, uint8_t stored) override {
     const bool may_differ = sets_flags_ || (stored & kWeak) != 0;

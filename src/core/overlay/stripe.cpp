@@ -15,21 +15,17 @@ void OffsetSet::insert(const Bitmap& offsets) {
   });
 }
 
-int32_t OffsetSet::find(bool member, int32_t offset, int32_t end) const {
-  if (empty()) {
-    return member ? end : offset;
-  }
-  const uint64_t flip = member ? 0 : ~uint64_t{0};
+int32_t OffsetSet::first_absent(int32_t offset, int32_t end) const {
   if (offset < end) {
     for (; offset < end; offset = (offset | 63) + 1) {
-      if (const uint64_t ahead = (words_[offset / 64] ^ flip) >> (offset % 64); ahead != 0) {
+      if (const uint64_t ahead = ~word_with(offset) >> (offset % 64); ahead != 0) {
         return std::min(offset + std::countr_zero(ahead), end);
       }
     }
     return end;
   }
   for (; offset > end; offset = (offset & ~63) - 1) {
-    if (const uint64_t behind = (words_[offset / 64] ^ flip) << (63 - offset % 64); behind != 0) {
+    if (const uint64_t behind = ~word_with(offset) << (63 - offset % 64); behind != 0) {
       return std::max(offset - std::countl_zero(behind), end);
     }
   }

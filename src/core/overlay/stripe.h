@@ -10,18 +10,18 @@ using Overlays = std::vector<std::shared_ptr<Segment>>;  // newest last
 class OffsetSet {
  public:
   bool empty() const { return words_.empty(); }
-  bool contains(uint32_t offset) const {
-    return !empty() && (words_[offset / 64] >> (offset % 64) & 1) != 0;
-  }
+  // The 64 bits among which is the offset's.
+  uint64_t word_with(uint32_t offset) const { return empty() ? 0 : words_[offset / 64]; }
+  bool contains(uint32_t offset) const { return (word_with(offset) >> (offset % 64) & 1) != 0; }
   void insert(uint32_t offset) {
     words_.resize(kStripeRows / 64);
     words_[offset / 64] |= uint64_t{1} << (offset % 64);
   }
   void insert(const Bitmap& offsets);
 
-  // The first offset that is in the set, or that is not, from `offset` towards `end` in either
-  // direction; or `end`.
-  int32_t find(bool member, int32_t offset, int32_t end) const;
+  // The first offset that is not in the set, from `offset` towards `end` in either direction; or
+  // `end`.
+  int32_t first_absent(int32_t offset, int32_t end) const;
   template <class Visit>
   void for_each(Visit visit) const {
     for (size_t i = 0; i < words_.size(); ++i) {

@@ -10,7 +10,10 @@ class Amendments {
  public:
   // The first row that is not deleted, from `row` towards `end` in either direction; or `end`.
   virtual int64_t first_kept(PageStore& store, int64_t row, int64_t end) = 0;
-  virtual bool deletes_any(PageStore& store, int64_t begin, int64_t end) = 0;
+  // Gives `bits` one for each of `count` rows from `first`, set if it is deleted. If none is, it
+  // returns false, and may leave them as they were.
+  virtual bool mark_deleted(PageStore& store, int64_t first, uint32_t count,
+                            std::vector<uint64_t>& bits) = 0;
   virtual uint8_t flags(PageStore& store, int64_t row, uint8_t stored) = 0;
 
  protected:

@@ -35,7 +35,7 @@ uint32_t Block::find_key(Bytes key, const KeyHash& hash, uint32_t tagged) const 
     return keys_;
   }
   key.remove_prefix(prefix_size_);
-  while (tagged < keys_ && suffix(tagged) != key) {
+  while (tagged < keys_ && !equal_short(suffix(tagged), key)) {
     tagged = next_tagged(hash, tagged + 1);
   }
   return tagged;

@@ -60,6 +60,19 @@ struct RowSpan {
   bool empty() const { return begin >= end; }
 };
 
+// ==, without the call for the sizes of hashes, UUIDs and most keys.
+[[gnu::always_inline]] inline bool equal_short(Bytes a, Bytes b) {
+  const size_t size = a.size();
+  if (size != b.size() || size < sizeof(uint64_t) || size > 4 * sizeof(uint64_t)) {
+    return a == b;
+  }
+  const auto difference = [&](size_t at) {
+    at = std::min(at, size - sizeof(uint64_t));
+    return load<uint64_t>(a.data() + at) ^ load<uint64_t>(b.data() + at);
+  };
+  return (difference(0) | difference(8) | difference(16) | difference(24)) == 0;
+}
+
 // A view of a block's bytes. Whatever they are, it reads nothing outside them.
 // Row and key numbers passed to it must be in range.
 class Block {
@@ -77,6 +90,11 @@ class Block {
     return between(bytes_, key_bounds_[key], key_bounds_[key + 1]);
   }
   std::string key(uint32_t key) const { return std::string(prefix()).append(suffix(key)); }
+  // Negative, zero or positive as the block's key is below, equal to or above `other`.
+  int compare_key(uint32_t key, Bytes other) const {
+    const int order = prefix().compare(other.substr(0, prefix_size_));
+    return order != 0 ? order : suffix(key).compare(other.substr(prefix_size_));
+  }
   RowSpan rows_of(uint32_t key) const {
     const uint64_t begin = row_bounds_[key];
     const uint64_t end = row_bounds_[key + 1];

@@ -7,6 +7,7 @@ namespace asof {
 namespace {
 
 constexpr size_t kBlocksBeforeReadAhead = 2;
+constexpr size_t kMostBlocksAhead = 32;
 
 }  // namespace
 
@@ -53,10 +54,10 @@ void Cursor::enter(BlockRef block) {
     return static_cast<uint32_t>(std::clamp<int64_t>(row - block_.first_row(), 0, block_->rows()));
   };
   wanted_ = {in_block(begin_), in_block(end_)};
-  has_deleted_ =
-      amendments_ != nullptr &&
-      amendments_->deletes_any(store_, block_.first_row(), block_.first_row() + block_->rows());
-  covered_ = !has_deleted_ && window_.covers(zone_->child(slot_).window);
+  has_deleted_ = amendments_ != nullptr &&
+                 amendments_->mark_deleted(store_, block_.first_row(), block_->rows(), deleted_);
+  in_window_ = window_.covers(zone_->child(slot_).window);
+  covered_ = in_window_ && !has_deleted_;
   key_rows_ = {};
   const Bytes prefix = block_->prefix();
   key_.resize(std::max(key_.size(), prefix.size()));
@@ -97,23 +98,32 @@ bool Cursor::enter_block_from(int64_t& row) {
 }
 
 bool Cursor::skip_to_window(int32_t& row) const {
-  const Block& block = *block_;
   const auto count = static_cast<uint32_t>(wanted_.end - wanted_.begin);
   for (; row - wanted_.begin < count; row += step_) {
-    if (has_deleted_) [[unlikely]] {
-      const int64_t first = block_.first_row();
-      const int64_t end = step_ > 0 ? int64_t{wanted_.end} : int64_t{wanted_.begin} - 1;
-      row = static_cast<int32_t>(amendments_->first_kept(store_, first + row, first + end) - first);
-      if (row == end) {
-        break;
-      }
-    }
-    if (covered_ || (window_.checkpoints.contains(block.checkpoint(row)) &&
-                     window_.contains(block.stamp(row)))) {
+    if (is_wanted(*block_, row)) {
       return true;
     }
   }
   return false;
+}
+
+// The number after the block's last key that ends in it, is in the range and is not above
+// `last_key`.
+uint32_t Cursor::end_of_whole_keys(Bytes last_key) const {
+  const Block& block = *block_;
+  const uint32_t last = block.keys() - 1;
+  const uint32_t end = wanted_.end < block.rows() ? block.key_of_row(wanted_.end)
+                       : block.goes_on(last)      ? last
+                                                  : block.keys();
+  return block.compare_key(last, last_key) <= 0 ? end : std::min(end, block.lower_bound(last_key));
+}
+
+std::string Cursor::key_ahead(size_t keys) const {
+  const size_t blocks = std::min(keys / block_->keys(), kMostBlocksAhead);
+  const Bytes fence = zone_->fence_key(std::min<size_t>(slot_ + blocks, zone_->size() - 1));
+  const uint32_t last = block_->keys() - 1;
+  return std::max(std::string(key()),
+                  block_->compare_key(last, fence) < 0 ? std::string(fence) : block_->key(last));
 }
 
 std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room, bool reads_most) {
@@ -122,8 +132,10 @@ std::span<const uint32_t> Cursor::rows_ahead(std::span<uint32_t> room, bool read
     count = std::min<size_t>(room.size(), wanted_.end - row_);
     std::iota(room.begin(), room.begin() + static_cast<ptrdiff_t>(count), row_);
   } else {
-    for (int32_t row = row_; count < room.size() && skip_to_window(row); ++row) {
-      room[count++] = row;
+    const Block block = *block_;
+    for (uint32_t row = row_; count < room.size() && row < wanted_.end; ++row) {
+      room[count] = row;
+      count += static_cast<size_t>(is_wanted(block, row));
     }
   }
   if (reads_most) {
@@ -161,12 +173,17 @@ bool Cursor::settle(int32_t row) {
 
 // Enters the block of the current key that has its last row at or before `stamp`.
 void Cursor::enter_block_for_key(Stamp stamp) {
-  const std::string wanted(key());
-  enter(segment_.block_for(store_, wanted, stamp));
-  const uint32_t found = block_->lower_bound(wanted);
-  require_sound(found < block_->keys(), "a key is not where the index has it");
-  load_key(found);
-  require_sound(key() == wanted, "a key is not where the index has it");
+  BlockRef place{zone_.get(), zone_->slot_for(key(), stamp)};
+  if (place.slot == 0 || place.slot + 1 == zone_->size()) {
+    place = segment_.block_for(store_, key(), stamp);
+  }
+  const int64_t distance = place.zone->first_row(place.slot) - block_.first_row();
+  if (distance != 0) {
+    sought_key_.assign(key());
+    enter(place);
+    load_key(distance > 0 ? 0 : block_->keys() - 1);
+    require_sound(key() == sought_key_, "a key is not where the index has it");
+  }
 }
 
 Cursor::Around Cursor::seek_kept_floor(Stamp bound) {

@@ -45,6 +45,12 @@ class Cursor {
 
   // Moves to the key's last row at or before `checkpoint`, or else its first, whatever the window.
   Around seek_floor(int64_t checkpoint);
+  // Forward: calls `visit(block, key number, row)` with that row of each key, up to `last_key`,
+  // that has one at or before `checkpoint`, where the window ends. Returns what next_key() does.
+  template <class Visit>
+  bool for_each_floor(int64_t checkpoint, Bytes last_key, Visit visit);
+  // Forward: a key that is roughly `keys` further on, and not below this one.
+  std::string key_ahead(size_t keys) const;
 
   const HeldBlock& block() const { return block_; }
   uint32_t row() const { return row_; }  // in the block
@@ -82,7 +88,13 @@ class Cursor {
   bool enter_block_from(int64_t& row);
   void enter_block_for_key(Stamp stamp);
   bool settle(int32_t row);
+  bool is_wanted(const Block& block, uint32_t row) const {
+    return (!has_deleted_ || (deleted_[row / 64] >> (row % 64) & 1) == 0) &&
+           (in_window_ || (window_.checkpoints.contains(block.checkpoint(row)) &&
+                           window_.contains(block.stamp(row))));
+  }
   bool skip_to_window(int32_t& row) const;
+  uint32_t end_of_whole_keys(Bytes last_key) const;
   void load_key(uint32_t key);
   bool step_to_next_key();
   bool seek_next_key();
@@ -101,14 +113,17 @@ class Cursor {
   size_t blocks_entered_ = 0;
   ReadAhead ahead_;
   HeldBlock block_;
-  RowSpan wanted_;        // the block's rows in the key range
-  bool covered_ = false;  // all of which are in the window, and not deleted
+  RowSpan wanted_;          // the block's rows in the key range
+  bool in_window_ = false;  // all of them are
   bool has_deleted_ = false;
+  bool covered_ = false;           // in_window_ and not has_deleted_
+  std::vector<uint64_t> deleted_;  // a bit for each row of the block
 
   int32_t row_ = 0;
   uint32_t key_number_ = 0;
   RowSpan key_rows_;
   std::string key_;
+  std::string sought_key_;
   size_t key_size_ = 0;
   uint64_t prefix_head_ = 0;
   uint64_t head_ = 0;
@@ -141,7 +156,9 @@ class Cursor {
 [[gnu::always_inline]] inline Cursor::Around Cursor::seek_floor(int64_t checkpoint) {
   const Stamp bound{checkpoint, kHighest};
   const bool spans_blocks = block_->goes_on(key_number_) || block_->began_earlier(key_number_);
-  if (spans_blocks) [[unlikely]] {
+  if (spans_blocks && ((block_->goes_on(key_number_) && block_->next_checkpoint() <= checkpoint) ||
+                       (block_->began_earlier(key_number_) && block_->checkpoint(0) > checkpoint)))
+      [[unlikely]] {
     enter_block_for_key(bound);
   }
   if (has_deleted_ || (spans_blocks && amendments_ != nullptr)) [[unlikely]] {
@@ -156,6 +173,38 @@ class Cursor {
   const bool has_floor = after > key_rows_.begin;
   row_ = static_cast<int32_t>(has_floor ? after - 1 : after);
   return {has_floor, true, block_->checkpoint(after)};
+}
+
+template <class Visit>
+bool Cursor::for_each_floor(int64_t checkpoint, Bytes last_key, Visit visit) {
+  for (bool more = true; more;) {
+    if (key() > last_key) {
+      return true;
+    }
+    const uint32_t end = has_deleted_ ? 0 : end_of_whole_keys(last_key);
+    if (end <= key_number_) {
+      if (seek_floor(checkpoint).has_floor) {
+        visit(*block_, key_number_, row_);
+      }
+      more = next_key();
+      continue;
+    }
+    const Block block = *block_;  // a copy, which the compiler knows that `visit` cannot change
+    RowSpan rows;
+    for (uint32_t number = key_number_; number < end; ++number) {
+      ahead_.advance((number + 1) * ahead_.bytes_per_key);
+      rows = block.rows_of(number);
+      const uint32_t after =
+          in_window_ ? rows.end : block.first_above(rows, {checkpoint, kHighest});
+      if (after > rows.begin) {
+        visit(block, number, after - 1);
+      }
+    }
+    key_number_ = end - 1;
+    key_rows_ = rows;
+    more = settle(static_cast<int32_t>(rows.end));
+  }
+  return false;
 }
 
 }  // namespace asof
