@@ -130,6 +130,33 @@ COMMIT;
 SELECT id, v FROM p LEFT JOIN plain h ON h.k = p.k AND valid @> at
 WHERE id IN (1, 2, 98, 99, 100) ORDER BY id;
 
+-- Many outer rows are joined in the order of their keys, in batches that fit work_mem.
+CREATE TABLE many AS SELECT p.*, repeat('x', n) AS padding FROM p, generate_series(1, 20) n;
+ANALYZE many;
+SET work_mem = '64kB';
+EXPLAIN (COSTS OFF) SELECT * FROM many p LEFT JOIN h ON h.k = p.k AND valid @> at;
+SELECT * FROM try('SELECT * FROM many p LEFT JOIN %s h ON h.k = p.k AND valid @> at');
+RESET work_mem;
+
+-- A LATERAL sub-query for one key's first row is batched too, unless it does more.
+CREATE VIEW view_h AS TABLE h;
+CREATE VIEW view_plain AS TABLE plain;
+SELECT sub_query, t.* FROM (VALUES
+  ('SELECT * FROM %s h WHERE k = p.k AND c <= at ORDER BY c DESC LIMIT 1'),
+  ('SELECT v, c FROM %s h WHERE k = p.k + 1 AND c > at AND c < at + 30 ORDER BY c LIMIT 1'),
+  ('SELECT v, v AS again FROM view_%s WHERE k = p.k::bigint ORDER BY c DESC LIMIT 1'),
+  ('SELECT v FROM %s h WHERE k = p.k ORDER BY c DESC LIMIT 2'),
+  ('SELECT v FROM %s h WHERE k = p.k ORDER BY c DESC LIMIT 1 OFFSET 1'),
+  ('SELECT v FROM %s h WHERE k = p.k AND v IS NOT NULL ORDER BY c DESC LIMIT 1'),
+  ('SELECT v FROM %s h WHERE k = p.k AND at > 100 ORDER BY c DESC LIMIT 1'),
+  ('SELECT upper(v) FROM %s h WHERE k = p.k ORDER BY c DESC LIMIT 1'),
+  ('SELECT v FROM %s h WHERE k = p.k ORDER BY v, c LIMIT 1')) q (sub_query),
+  try(format('SELECT * FROM p LEFT JOIN LATERAL (%s) f ON true', sub_query)) t;
+SELECT * FROM try('SELECT n, (SELECT sum(f.c) FROM p, LATERAL (
+  SELECT c, v FROM %s h WHERE k = p.k AND c <= n ORDER BY c DESC LIMIT 1) f WHERE v > ''v2'')
+  FROM generate_series(50, 250, 50) n');
+DROP VIEW view_h, view_plain;
+
 -- A statement does not see its own rows.
 BEGIN;
 INSERT INTO h (k, c, v) SELECT h.k, 1000 + id, v FROM p JOIN h ON h.k = p.k AND valid @> at;
@@ -157,10 +184,23 @@ EXPLAIN (COSTS OFF) SELECT count(*) FROM shown WHERE peek(v);
 SELECT count(*) = (SELECT count(*) FROM shown) AS all_passed FROM shown WHERE peek(v);
 SELECT count(*) FROM p JOIN h ON h.k = p.k AND valid @> at;
 SELECT count(v) FROM p JOIN h ON h.k = p.k AND valid @> at;
+PREPARE any_row AS SELECT count(f.k) FROM p, LATERAL (SELECT k FROM h WHERE k = p.k LIMIT 1) f;
+EXPLAIN (COSTS OFF) EXECUTE any_row;
+SELECT count(v) FROM p, LATERAL (SELECT v FROM h WHERE k = p.k LIMIT 1) f;
 RESET ROLE;
+REVOKE SELECT (k) ON h FROM regress_joiner;
+SET ROLE regress_joiner;
+EXECUTE any_row;
+RESET ROLE;
+
+-- The sub-query's table is locked, though the plan has no scan of it.
+BEGIN;
+EXECUTE any_row;
+SELECT mode FROM pg_locks WHERE relation = 'h'::regclass AND pid = pg_backend_pid();
+COMMIT;
 
 DROP VIEW shown;
 DROP FUNCTION try, peek;
-DROP TABLE p, parts, plain, pair_plain;
+DROP TABLE p, many, parts, plain, pair_plain;
 DROP FOREIGN TABLE h, pair_h;
 DROP ROLE regress_joiner;

@@ -7,6 +7,14 @@ RETURN (
                 string_agg(format('unnest(%s) AS %s', vector(name, length, null_share), name), ', '))
   FROM unnest(identity_names()) name);
 
+-- One row, which the planner takes for so many that a batch join sorts them.
+CREATE FUNCTION seemingly_many() RETURNS SETOF integer LANGUAGE plpgsql ROWS 20000 AS
+  'BEGIN RETURN NEXT 1; END';
+
+CREATE FUNCTION perhaps_swept(probes text) RETURNS text
+RETURN CASE WHEN chance(0.3) THEN format('(SELECT p.* FROM %s, seemingly_many() OFFSET 0) p', probes)
+            ELSE probes END;
+
 CREATE FUNCTION same_key() RETURNS text STABLE RETURN list(key_names(), 'h.@ = p.@', ' AND ');
 
 CREATE FUNCTION all_join_methods_but_one() RETURNS text[]
@@ -15,11 +23,12 @@ RETURN array_remove('{nestloop, hashjoin, mergejoin}', pick('nestloop', 'hashjoi
 CREATE PROCEDURE read_like_a_loader() LANGUAGE plpgsql AS $$
 DECLARE
   shown text := projection('h.@');
-  test text := pick('h.cp <= p.cp', 'h.cp <= p.cp', 'h.cp > p.cp', 'true');
+  test text := pick('h.cp <= p.cp', 'h.cp <= p.cp', 'h.cp > p.cp', 'h.cp = p.cp', 'true');
   ordering text := list(time_names(), pick('h.@ DESC', 'h.@ DESC', 'h.@'));
 BEGIN
   IF has('ver') AND chance(0.6) THEN
-    test := pick('h.ver <= p.ver', 'h.ver <= p.ver', 'h.ver > p.ver', 'h.cp <= p.cp', 'true');
+    test := pick('h.ver <= p.ver', 'h.ver <= p.ver', 'h.ver > p.ver', 'h.cp <= p.cp', 'h.cp >= p.cp',
+                 'true');
     ordering := pick('h.ver DESC', 'h.ver DESC', 'h.ver');
     -- Otherwise a key may have the same version at two checkpoints.
     IF NOT (SELECT versions_rise FROM shape) THEN
@@ -29,7 +38,7 @@ BEGIN
   CALL compare(format(
     'SELECT p.ordinal, v.* FROM %s %s JOIN LATERAL '
     '(SELECT %s FROM {table} h WHERE %s AND %s AND %s ORDER BY %s LIMIT %s) v ON true',
-    probes(pick(1, 8, 24)), pick('INNER', 'LEFT'), shown, same_key(), test,
+    perhaps_swept(probes(pick(1, 8, 24))), pick('INNER', 'LEFT'), shown, same_key(), test,
     coalesce(maybe(0.15, value_term()), 'true'), ordering, pick(1, 1, 1, 3)));
 END $$;
 
@@ -38,7 +47,7 @@ DECLARE
   -- The planner takes the batch join for many probes, and counts it as a nested loop.
   batched boolean := chance(0.3);
   outer_rows text := CASE
-    WHEN batched THEN probes(pick(60, 150))
+    WHEN batched THEN perhaps_swept(probes(pick(60, 150)))
     WHEN chance(0.8) THEN probes(pick(1, 8, 24))
     ELSE format('(SELECT 0 AS ordinal, %1$s FROM {table} WHERE %2$s ORDER BY %1$s LIMIT 12) p',
                 list(identity_names()), key_term())

@@ -1,3 +1,5 @@
+#include "core/history/first_rows.h"
+#include "core/history/key_order.h"
 #include "random_table.h"
 
 namespace asof::test {
@@ -69,6 +71,42 @@ TEST_P(Lookups, AnswerFloorRequestsInOrder) {
     }
     ASSERT_TRUE(same_rows(sink.rows, expected)) << "round " << round;
   }
+}
+
+TEST_P(Lookups, FindEachKeysFirstRow) {
+  for (int round = 0; round < 12; ++round) {
+    table.vary_limits();
+    const Projection projection = table.any_projection();
+    const Seek order = std::array{Seek::kFloor, Seek::kCeiling, Seek::kLastVersion}[round % 3];
+    const bool by_version = order == Seek::kLastVersion;
+    std::vector<FirstRowRequest> requests(40);
+    Rows expected;
+    for (FirstRowRequest& request : requests) {
+      const Window window = table.any_window();
+      request = {table.any_key(), {window.checkpoints, by_version ? window.versions : Interval{}}};
+      const KeyRange key = KeyRange::only(request.key);
+      const Rows all = table.model.select(
+          {&key, 1}, {request.window, std::nullopt, by_version, order != Seek::kCeiling},
+          projection);
+      expected.insert(expected.end(), all.begin(), all.begin() + (all.empty() ? 0 : 1));
+    }
+
+    Collector sink(table.layout, projection);
+    Output output(table.view, table.store, projection, sink);
+    FirstRows first_rows(table.view, table.store, output);
+    for (std::span<const FirstRowRequest> rest = requests; !rest.empty();) {
+      output.begin_batch(1 + table.random.below(40));
+      rest = rest.subspan(first_rows.emit(rest, order, nullptr));
+      output.end_batch({});
+    }
+    ASSERT_TRUE(same_rows(sink.rows, expected)) << "round " << round;
+  }
+}
+
+TEST(RoughKeyOrder, SortsByTheFirstFourBytesThatDiffer) {
+  const std::vector<Bytes> keys{"src/b", "src/abcdz", "src/", "src/abcda", "src/b", "src/abc"};
+  EXPECT_EQ(rough_key_order(keys), (std::vector<uint32_t>{2, 5, 1, 3, 0, 4}));
+  EXPECT_TRUE(rough_key_order({}).empty());
 }
 
 }  // namespace

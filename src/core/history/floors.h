@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/history/output.h"
+#include "core/history/probe_groups.h"
 
 namespace asof {
 
@@ -20,7 +20,7 @@ class Floors {
   };
 
   Floors(const View& view, PageStore& store, Output& output)
-      : view_(view), store_(store), output_(output), lookup_(view, store) {}
+      : view_(view), output_(output), groups_(view, store, output) {}
 
   // Emits the rows of leading requests, in order, while the output has room.
   // Returns how many requests it has answered. Appends the place of each that had a row to `found`.
@@ -28,14 +28,9 @@ class Floors {
               std::vector<size_t>* found = nullptr);
 
  private:
-  void find(std::span<Probe> probes, std::span<const FloorRequest> requests);
-  void prefetch_cells(std::span<const Probe> probes) const;
-
   const View& view_;
-  PageStore& store_;
   Output& output_;
-  Lookup lookup_;
-  std::vector<Probe> probes_;
+  ProbeGroups groups_;
 };
 
 }  // namespace asof

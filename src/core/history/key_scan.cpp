@@ -116,9 +116,9 @@ void KeyScan::keep_best() {
   cutoff_ = cutoff;
 }
 
-void KeyScan::select() {
+void KeyScan::select(size_t wanted) {
   const size_t largest = selection_.by_version ? kMaxVersionRound : kMaxStoredRound;
-  round_size_ = std::min(std::max(output_.room(), 4 * round_size_), largest);
+  round_size_ = std::min(std::max(wanted, 4 * round_size_), largest);
   candidates_.clear();
   candidates_.reserve(round_size_);
   emitted_ = 0;
@@ -167,6 +167,16 @@ void KeyScan::emit_from_one_block() {
   }
 }
 
+bool KeyScan::emit_first() {
+  select(1);
+  const bool found = !candidates_.empty();
+  if (found) {
+    emit_from_one_block();
+  }
+  block_.release(store_);
+  return found;
+}
+
 bool KeyScan::emit() {
   while (output_.room() > 0) {
     if (emitted_ < candidates_.size()) {
@@ -174,7 +184,7 @@ bool KeyScan::emit() {
     } else if (exhausted_) {
       break;
     } else {
-      select();
+      select(output_.room());
     }
   }
   block_.release(store_);

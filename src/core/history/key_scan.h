@@ -19,6 +19,8 @@ class KeyScan {
   void start(Bytes key, const Selection& selection);
   // Emits rows while the output has room. Returns false once there are no more.
   bool emit();
+  // Instead: emits the first row, if there is one. The output has room.
+  bool emit_first();
 
  private:
   // A stamp, rearranged so that places rise in the order of the scan.
@@ -38,7 +40,7 @@ class KeyScan {
 
   Place place_of(Stamp stamp) const;
   bool may_hold_wanted(const Window& bounds) const;
-  void select();
+  void select(size_t wanted);
   void visit(size_t rank, IndexNode& node);
   void visit_block(size_t rank, BlockRef block);
   void keep_best();

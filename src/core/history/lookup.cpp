@@ -9,19 +9,27 @@ Window window_for(Seek seek, Stamp bound) {
       return {{kLowest, bound.checkpoint}, {}};
     case Seek::kCeiling:
       return {{bound.checkpoint, kHighest}, {}};
+    case Seek::kLastVersion:
+      return {{kLowest, bound.checkpoint}, {kLowest, bound.version}};
     case Seek::kExact:
       break;
   }
   return Window::of(bound);
 }
 
-constexpr size_t kTestedRanks = 64;
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_bit(uint64_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) {
+    visit(static_cast<size_t>(std::countr_zero(bits)));
+  }
+}
 
 }  // namespace
 
 void Lookup::find(std::span<Probe> probes, Seek seek) {
   for (Probe& probe : probes) {
     probe.member = nullptr;
+    probe.is_undecided = false;
     probe.hash_ = KeyHash(probe.key);
   }
   find_missing(probes, seek);
@@ -33,72 +41,85 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
   Group active;
   for (Probe& probe : probes) {
     if (probe.member == nullptr) {
-      probe.visited_ = 0;
       probe.window_ = window_for(seek, probe.bound);
-      probe.passed_ = 0;
       active.add(&probe);
     }
   }
-  test_filters(active);
-  for (active = choose_segments(active); !active.empty(); active = choose_segments(active)) {
-    search(active);
+  for (tier_ = 0; tier_ < view_.size(); tier_ += kTierSize) {
+    test_filters(active);
+    for (Group left = choose_segments(active); !left.empty(); left = choose_segments(left)) {
+      search(left);
+    }
   }
 }
 
-// Segment by segment, so that each filter is found once and no test is a branch.
+uint64_t Lookup::overlapping(const Window& window) const {
+  uint64_t turns = 0;
+  for (size_t turn = 0; turn < std::min(view_.size() - tier_, kTierSize); ++turn) {
+    const Window both = window.intersection(view_[rank_of(turn)].window);
+    // Without a branch, which could not be predicted.
+    turns |= (uint64_t{!both.checkpoints.empty()} & uint64_t{!both.versions.empty()}) << turn;
+  }
+  return turns;
+}
+
+// Finds the segments that each probe has to search.
 void Lookup::test_filters(const Group& group) {
-  Window wanted = Window::none();
+  uint64_t wanted = 0;
+  const Probe* previous = nullptr;
+  for (Probe* probe : group) {
+    probe->to_search_ = previous != nullptr && previous->window_ == probe->window_
+                            ? previous->to_search_
+                            : overlapping(probe->window_);
+    wanted |= probe->to_search_;
+    previous = probe;
+  }
+
+  std::array<IndexNode*, kTierSize> sole;
+  uint64_t tested = 0;
+  uint64_t large = 0;
+  for_each_bit(wanted, [&](size_t turn) {
+    const View::Member& member = view_[rank_of(turn)];
+    if (seek_ == Seek::kExact || !view_.is_dominant(rank_of(turn))) {
+      sole[turn] = member.segment->sole_filtered_node(store_);
+      tested |= uint64_t{1} << turn;
+      large |= uint64_t{member.has_large_filter} << turn;
+    }
+  });
   for (const Probe* probe : group) {
-    wanted.include(probe->window_);
-  }
-  std::array<IndexNode*, kTestedRanks> filtered;
-  tested_ = 0;
-  for (size_t rank = 0; rank < std::min(view_.size(), kTestedRanks); ++rank) {
-    const View::Member& member = view_[rank];
-    if (!wanted.overlaps(member.window) || (seek_ != Seek::kExact && view_.is_dominant(rank))) {
-      continue;
-    }
-    filtered[rank] = member.segment->sole_filtered_node(store_);
-    if (filtered[rank] == nullptr) {
-      for (const Probe* probe : group) {
-        member.segment->prefetch_filter(store_, probe->key, probe->hash_);
+    for_each_bit(probe->to_search_ & large, [&](size_t turn) {
+      if (sole[turn] != nullptr) {
+        Segment::prefetch_filter(*sole[turn], probe->hash_);
+      } else {
+        view_[rank_of(turn)].segment->prefetch_filter(store_, probe->key, probe->hash_);
       }
-      continue;
-    }
-    tested_ |= uint64_t{1} << rank;
-    if (member.has_large_filter) {
-      for (const Probe* probe : group) {
-        Segment::prefetch_filter(*filtered[rank], probe->hash_);
-      }
-    }
+    });
   }
-  for (uint64_t rest = tested_; rest != 0; rest &= rest - 1) {
-    const int rank = std::countr_zero(rest);
-    Segment& segment = *view_[rank].segment;
-    for (Probe* probe : group) {
-      probe->passed_ |= uint64_t{segment.may_contain(store_, *filtered[rank], probe->hash_)}
-                        << rank;
-    }
+  for (Probe* probe : group) {
+    const KeyHash hash = probe->hash_;
+    uint64_t passed = ~tested;
+    for_each_bit(probe->to_search_ & tested, [&](size_t turn) {
+      Segment& segment = *view_[rank_of(turn)].segment;
+      passed |= uint64_t{sole[turn] != nullptr ? segment.may_contain(store_, *sole[turn], hash)
+                                               : segment.may_contain(store_, probe->key, hash)}
+                << turn;
+    });
+    probe->to_search_ &= passed;
   }
 }
 
 // Takes each probe to its next segment that may have a better answer; returns those that have one.
-// Segments usually follow each other in time, so starting at the near end rules most out by bounds.
 Lookup::Group Lookup::choose_segments(const Group& waiting) {
   Group chosen;
-  const size_t segments = view_.size();
   for (Probe* probe : waiting) {
-    const Window window = probe->window_;
-    const uint64_t ruled_out = tested_ & ~probe->passed_;
-    for (size_t turn = probe->visited_; turn < segments; ++turn) {
-      const size_t rank = seek_ == Seek::kCeiling ? turn : segments - 1 - turn;
-      const uint64_t bit = rank < kTestedRanks ? uint64_t{1} << rank : 0;
-      if ((ruled_out & bit) == 0 && window.overlaps(view_[rank].window) &&
-          ((tested_ & bit) != 0 ||
-           view_.may_contain(store_, rank, probe->key, probe->hash_, seek_ != Seek::kExact))) {
-        probe->visited_ = turn + 1;
+    while (probe->to_search_ != 0 && !probe->is_undecided) {
+      const size_t rank = rank_of(std::countr_zero(probe->to_search_));
+      probe->to_search_ &= probe->to_search_ - 1;
+      if (probe->window_.overlaps(view_[rank].window)) {
+        const Stamp bound =
+            seek_ == Seek::kLastVersion ? Stamp{probe->bound.checkpoint, kHighest} : probe->bound;
         probe->rank_ = rank;
-        probe->bound_here_ = std::min(probe->bound, {view_[rank].last_checkpoint(), kHighest});
+        probe->bound_here_ = std::min(bound, {view_[rank].last_checkpoint(), kHighest});
         chosen.add(probe);
         break;
       }
@@ -172,8 +193,35 @@ std::optional<uint32_t> Lookup::find_row(Probe& probe) {
   return member.segment->hold_row(store_, number, block);
 }
 
+// The same for kLastVersion. Versions need not rise with checkpoints, so it looks at every row.
+std::optional<uint32_t> Lookup::find_last_version(Probe& probe) {
+  const View::Member& member = view_[probe.rank_];
+  const HeldBlock& block = probe.spare();
+  probe.is_undecided = block->began_earlier(probe.key_number_);
+  const RowSpan rows = block->rows_of(probe.key_number_);
+  Window wanted = probe.window_.intersection(member.window);
+  std::optional<uint32_t> found;
+  for (uint32_t row = rows.begin; row < rows.end; ++row) {
+    if (const Stamp stamp = block->stamp(row);
+        wanted.contains(stamp) &&
+        !(member.overlays && member.overlays->is_deleted(store_, block.first_row() + row))) {
+      found = row;
+      wanted.versions.min = stamp.version;
+    }
+  }
+  return found;
+}
+
+bool Lookup::is_better(Stamp stamp, Stamp known) const {
+  if (seek_ == Seek::kLastVersion && stamp.version != known.version) {
+    return stamp.version > known.version;
+  }
+  return (stamp < known) == (seek_ == Seek::kCeiling);
+}
+
 void Lookup::search_rows(Probe& probe) {
-  const std::optional<uint32_t> found = find_row(probe);
+  const std::optional<uint32_t> found =
+      seek_ == Seek::kLastVersion ? find_last_version(probe) : find_row(probe);
   if (!found) {
     return;
   }
@@ -187,8 +235,7 @@ void Lookup::search_rows(Probe& probe) {
     return;
   }
   if (probe.member != nullptr &&
-      (stamp == probe.stamp ? precedence < probe.precedence_
-                            : (stamp < probe.stamp) == (seek_ == Seek::kFloor))) {
+      (stamp == probe.stamp ? precedence < probe.precedence_ : !is_better(stamp, probe.stamp))) {
     return;
   }
   probe.member = &member;
@@ -197,8 +244,12 @@ void Lookup::search_rows(Probe& probe) {
   probe.row = row;
   probe.precedence_ = precedence;
   probe.answer_ = 1 - probe.answer_;
-  (seek_ == Seek::kFloor ? probe.window_.checkpoints.min : probe.window_.checkpoints.max) =
-      stamp.checkpoint;
+  if (seek_ == Seek::kLastVersion) {
+    probe.window_.versions.min = stamp.version;
+  } else {
+    (seek_ == Seek::kFloor ? probe.window_.checkpoints.min : probe.window_.checkpoints.max) =
+        stamp.checkpoint;
+  }
 }
 
 }  // namespace asof

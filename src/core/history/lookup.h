@@ -12,6 +12,9 @@ enum class Seek {
   kFloor,    // the key's last row at or before the bound
   kCeiling,  // its first row at or after the bound
   kExact,
+  // Of its rows with no higher checkpoint and no higher version than the bound's, the one with the
+  // highest version, and then checkpoint.
+  kLastVersion,
 };
 
 class Probe {
@@ -24,6 +27,7 @@ class Probe {
   Stamp stamp{};
   uint8_t flags = 0;
   uint32_t row = 0;
+  bool is_undecided = false;  // for kLastVersion: the key has too many rows to be searched here
   const HeldBlock& block() const { return blocks_[answer_]; }
 
   void release(PageStore& store) { blocks_[answer_].release(store); }
@@ -36,9 +40,8 @@ class Probe {
   KeyHash hash_;
   Window window_;  // where a better answer could be
   int64_t precedence_ = 0;
-  size_t visited_ = 0;   // segments
-  uint64_t passed_ = 0;  // a bit for each of the filters in Lookup::tested_
-  size_t rank_ = 0;      // of the segment being searched
+  uint64_t to_search_ = 0;  // a bit for each segment of the Lookup's tier
+  size_t rank_ = 0;         // of the segment being searched
   Stamp bound_here_{};
   IndexNode::Search search_{};
   BlockRef place_;
@@ -71,16 +74,26 @@ class Lookup {
     size_t size_ = 0;
   };
 
+  // Segments are taken this many at a time. They usually follow each other in time, so starting at
+  // the near end rules most out by their bounds.
+  static constexpr size_t kTierSize = 64;
+  size_t rank_of(size_t turn) const {
+    return seek_ == Seek::kCeiling ? tier_ + turn : view_.size() - 1 - tier_ - turn;
+  }
+
+  uint64_t overlapping(const Window& window) const;
   void test_filters(const Group& group);
   Group choose_segments(const Group& waiting);
   void search(const Group& chosen);
   std::optional<uint32_t> find_row(Probe& probe);
+  std::optional<uint32_t> find_last_version(Probe& probe);
+  bool is_better(Stamp stamp, Stamp known) const;
   void search_rows(Probe& probe);
 
   const View& view_;
   PageStore& store_;
   Seek seek_ = Seek::kFloor;
-  uint64_t tested_ = 0;  // a bit for each rank whose filter the whole group has been tested against
+  size_t tier_ = 0;  // how many segments came before it
 };
 
 }  // namespace asof

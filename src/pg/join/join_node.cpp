@@ -85,6 +85,12 @@ void explain_join(CustomScanState* node, List* ancestors, ExplainState* output) 
   call([&] {
     ExplainPropertyText("Join Type", name_of(plan.type), output);
     ExplainPropertyText("History Table", get_rel_name(plan.relid), output);
+    if (!plan.is_as_of()) {
+      ExplainPropertyText("Match", "first row", output);
+    }
+    if (plan.sweeps) {
+      ExplainPropertyText("Batches", "sorted by key", output);
+    }
     if (auto* filter = static_cast<List*>(lsecond(scan->custom_exprs))) {
       List* context = set_deparse_context_plan(output->deparse_cxt, &scan->scan.plan, ancestors);
       auto* all = reinterpret_cast<Node*>(make_ands_explicit(filter));

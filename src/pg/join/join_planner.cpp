@@ -1,6 +1,7 @@
 #include "pg/fdw/horizon_checks.h"
 #include "pg/fdw/planning.h"
 #include "pg/join/join_plan.h"
+#include "pg/join/lateral.h"
 #include "pg/schema/lists.h"
 #include "pg/versions/planner.h"
 
@@ -18,6 +19,8 @@ namespace {
 
 // This much start-up cost leaves small joins and LIMIT to the nested loop.
 constexpr double kStartupLookups = 128;
+// Fewer outer rows seldom share a block, and people expect them to keep their order.
+constexpr double kFewestSweptRows = 10000;
 
 set_join_pathlist_hook_type next_join_hook = nullptr;
 
@@ -26,9 +29,16 @@ struct JoinChoice {
   RelOptInfo* inner;
   JoinType type;
   std::vector<Condition> conditions;
+  std::optional<FirstRowQuery> lateral = std::nullopt;  // what `inner` is, if it is a sub-query
   List* match_filter = NIL;
   List* result_filter = NIL;
   List* outputs = NIL;
+
+  const Table& table() const { return *planning_of(lateral ? lateral->table : inner).table; }
+  // Not positive unless this column of `inner` is simply one of the table's.
+  AttrNumber table_column(const Var* variable) const {
+    return lateral ? lateral->table_column(variable->varattno) : variable->varattno;
+  }
 };
 
 List* append(List* list, void* item) {
@@ -41,6 +51,16 @@ List* variables_in(List* expressions) {
 
 bool is_column_of(const Var* variable, const RelOptInfo* rel) {
   return static_cast<Index>(variable->varno) == rel->relid;
+}
+
+bool choose_as_of(PlannerInfo* root, const List* clauses, JoinChoice& choice) {
+  const Pushdown pushdown(planning_of(choice.inner).table->definition, root, choice.inner, clauses);
+  std::ranges::copy_if(
+      pushdown.conditions, std::back_inserter(choice.conditions), [](const Condition& condition) {
+        return condition.column == Condition::kKey || condition.column == Condition::kValid;
+      });
+  return pushdown.exact_keys && pushdown.as_of &&
+         std::ranges::count(choice.conditions, Condition::kAny, &Condition::op) == 0;
 }
 
 std::optional<JoinChoice> choose(PlannerInfo* root, RelOptInfo* join, RelOptInfo* inner,
@@ -61,13 +81,13 @@ std::optional<JoinChoice> choose(PlannerInfo* root, RelOptInfo* join, RelOptInfo
     }
   }
 
-  const Pushdown pushdown(planning_of(inner).table->definition, root, inner, deciding);
-  std::ranges::copy_if(
-      pushdown.conditions, std::back_inserter(choice.conditions), [](const Condition& condition) {
-        return condition.column == Condition::kKey || condition.column == Condition::kValid;
-      });
-  if (!pushdown.exact_keys || !pushdown.as_of ||
-      std::ranges::count(choice.conditions, Condition::kAny, &Condition::op) > 0) {
+  if (inner->rtekind == RTE_SUBQUERY) {
+    choice.lateral = match_first_row_query(inner);
+    if (!choice.lateral) {
+      return std::nullopt;
+    }
+    choice.conditions = choice.lateral->conditions;
+  } else if (!choose_as_of(root, deciding, choice)) {
     return std::nullopt;
   }
   for (RestrictInfo* clause : pointers_in<RestrictInfo>(deciding)) {
@@ -80,7 +100,7 @@ std::optional<JoinChoice> choose(PlannerInfo* root, RelOptInfo* join, RelOptInfo
   // Only plain columns: no whole rows, and no system columns.
   for (List* expressions : {choice.outputs, choice.match_filter, choice.result_filter}) {
     for (const Var* variable : pointers_in<Var>(variables_in(expressions))) {
-      if (is_column_of(variable, inner) && variable->varattno <= 0) {
+      if (is_column_of(variable, inner) && choice.table_column(variable) <= 0) {
         return std::nullopt;
       }
     }
@@ -99,6 +119,11 @@ int place_in(const List* targets, const Var* variable) {
   throw SqlError(ERRCODE_INTERNAL_ERROR, "a join's outer plan lacks a column");
 }
 
+bool sweeps(const PlannerInfo* root, const CustomPath& join) {
+  return join.path.pathkeys == NIL && root->tuple_fraction <= 0 &&
+         static_cast<Path*>(linitial(join.custom_paths))->rows >= kFewestSweptRows;
+}
+
 Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List* targets,
                 List* /*clauses*/, List* outer_plans) {
   const JoinChoice& choice = *static_cast<const JoinChoice*>(linitial(path->custom_private));
@@ -107,21 +132,24 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List*
     operands = append(operands, condition.operand);
   }
   List* scanned = NIL;
-  for (List* expressions : {choice.outputs, operands, choice.match_filter, choice.result_filter}) {
+  const auto scan_columns_of = [&](List* expressions) {
     scanned = call([&, variables = variables_in(expressions)] {
       return add_to_flat_tlist(scanned, variables);
     });
-  }
+  };
+  std::ranges::for_each(std::array{choice.outputs, choice.match_filter, choice.result_filter},
+                        scan_columns_of);
+  JoinPlan plan{choice.table().relid, choice.type,        {}, {},
+                list_length(scanned), sweeps(root, *path)};
+  scan_columns_of(operands);
 
-  JoinPlan plan{planning_of(choice.inner).table->relid,
-                choice.type,
-                {choice.conditions, {}, {}, first_batch_size(root)},
-                {}};
+  plan.lookup.conditions = choice.conditions;
+  plan.lookup.first_batch = first_batch_size(root);
   for (const TargetEntry* target : pointers_in<TargetEntry>(scanned)) {
     const Var* variable = castNode(Var, target->expr);
     if (is_column_of(variable, choice.inner)) {
-      plan.lookup.columns.push_back(variable->varattno);
-      plan.sources.push_back(-variable->varattno);
+      plan.lookup.columns.push_back(choice.table_column(variable));
+      plan.sources.push_back(-choice.table_column(variable));
     } else {
       plan.sources.push_back(
           place_in(static_cast<Plan*>(linitial(outer_plans))->targetlist, variable));
@@ -129,8 +157,14 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List*
   }
   std::ranges::sort(plan.lookup.columns);
 
+  List* checks = NIL;
+  if (choice.lateral) {
+    plan.lookup.ordering = choice.lateral->ordering;
+    leave_out_of_plan(choice.inner);
+  } else {
+    checks = horizon_checks_of(choice.table().definition, root, choice.inner);
+  }
   List* encoded = plan.encode();
-  List* checks = horizon_checks_of(planning_of(choice.inner).table->definition, root, choice.inner);
   return call([&] {
     CustomScan* scan = makeNode(CustomScan);
     scan->scan.plan.targetlist = targets;
@@ -152,7 +186,9 @@ void add_join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice*
   QualCost filters{};
   cost_qual_eval(&filters, list_concat_copy(choice->match_filter, choice->result_filter), root);
   const QualCost& target = join->reltarget->cost;
-  const Cost startup = kStartupLookups * batched_lookup_cost() + filters.startup + target.startup;
+  // A sub-query costs the nested loop more than that even for one row.
+  const Cost startup = (choice->lateral ? 0 : kStartupLookups * batched_lookup_cost()) +
+                       filters.startup + target.startup;
 
   CustomPath* custom = makeNode(CustomPath);
   Path& path = custom->path;
@@ -180,8 +216,9 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
   }
   // The nested loop takes whatever needs rechecking, parameters or placeholders.
   if (!enable_batch_join || !enable_nestloop || inner->reloptkind != RELOPT_BASEREL ||
-      !is_history_scan(inner) || root->rowMarks != NIL || root->placeholder_list != NIL ||
-      join->lateral_relids != nullptr || inner->lateral_relids != nullptr ||
+      root->rowMarks != NIL || root->placeholder_list != NIL || join->lateral_relids != nullptr ||
+      (inner->lateral_relids != nullptr ? inner->rtekind != RTE_SUBQUERY
+                                        : !is_history_scan(inner)) ||
       (type != JOIN_INNER && type != JOIN_LEFT && type != JOIN_SEMI && type != JOIN_ANTI)) {
     return;
   }
@@ -207,7 +244,7 @@ void install_batch_join() {
 List* JoinPlan::encode() const {
   List* scan = lookup.encode();
   return call([&] {
-    List* numbers = list_make2_int(static_cast<int>(relid), type);
+    List* numbers = list_make4_int(static_cast<int>(relid), type, kept, sweeps ? 1 : 0);
     for (const int source : sources) {
       numbers = lappend_int(numbers, source);
     }
@@ -220,8 +257,10 @@ JoinPlan JoinPlan::decode(const List* encoded) {
   JoinPlan plan{static_cast<Oid>(linitial_int(numbers)),
                 static_cast<JoinType>(lsecond_int(numbers)),
                 ScanPlan::decode(static_cast<const List*>(lsecond(encoded))),
-                {}};
-  for (int i = 2; i < list_length(numbers); ++i) {
+                {},
+                lthird_int(numbers),
+                lfourth_int(numbers) != 0};
+  for (int i = 4; i < list_length(numbers); ++i) {
     plan.sources.push_back(list_nth_int(numbers, i));
   }
   return plan;

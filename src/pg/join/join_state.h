@@ -1,14 +1,16 @@
 #pragma once
 
+#include "core/history/first_rows.h"
 #include "core/history/floors.h"
 #include "pg/fdw/horizon_checks.h"
 #include "pg/join/join_plan.h"
+#include "pg/join/outer_rows.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
 
 namespace asof::pg {
 
-// A running batch join.
+// A running batch join. It reads a batch of outer rows, and joins them a group at a time.
 class JoinState {
  public:
   explicit JoinState(CustomScanState* node);
@@ -21,17 +23,13 @@ class JoinState {
   TableReader& reader() { return reader_; }
 
  private:
-  static constexpr size_t kNoRequest = SIZE_MAX;
+  static constexpr size_t kGroupSize = Lookup::kGroupSize;
 
-  struct OuterRow {
-    TupleTableSlot* slot;
-    size_t request;  // kNoRequest if its operands can match nothing
-  };
-
-  bool read_outer_rows();
-  size_t add_request();
-  bool find_match(size_t request);
-  TupleTableSlot* form_scan_tuple(const TupleTableSlot& outer, bool with_match);
+  TupleTableSlot* read_outer_row();
+  bool add_request();
+  bool read_batch();
+  void look_up_group();
+  TupleTableSlot* form_scan_tuple(uint32_t outer_row, bool with_match);
 
   CustomScanState* node_;
   PlanState* outer_;
@@ -44,22 +42,28 @@ class JoinState {
   RowBatch matches_;
   Output output_;
   Floors floors_;
+  FirstRows first_rows_;
+  TupleTableSlot* match_;
+  int outer_columns_ = 0;  // up to the last that is used
 
-  std::vector<OuterRow> outer_rows_;  // its slots are kept from batch to batch
+  // The batch. An outer row whose operands can match nothing has an empty window.
   size_t batch_size_ = 0;
-  size_t buffered_ = 0;
-  size_t joined_ = 0;
   bool outer_ended_ = false;
-
+  OuterRows outer_rows_;
+  std::vector<NullableDatum> operand_values_;
   std::string key_;
   Arena key_bytes_;
-  std::vector<FloorRequest> requests_;
-  // `matches_` answers the requests from first_asked_ up to answered_, and `found_` says which.
-  size_t first_asked_ = 0;
-  size_t answered_ = 0;
+  std::vector<Bytes> keys_;
+  std::vector<Window> windows_;
+  std::vector<uint32_t> order_;  // of joining
+
+  // The group is `order_` from group_begin_ up to group_end_. `found_` has the places in it of
+  // `matches_`.
+  size_t joined_ = 0;
+  size_t group_begin_ = 0;
+  size_t group_end_ = 0;
   std::vector<size_t> found_;
   size_t next_match_ = 0;
-  TupleTableSlot* match_;
 };
 
 }  // namespace asof::pg

@@ -85,13 +85,13 @@ Expression* spelled_as(Expression* expression, [[maybe_unused]] List*& spellings
   return expression;
 }
 
-// The function as expression_tree_walker() and query_tree_walker() take it.
-template <class Context>
-auto walker(bool (*function)(Node*, Context*)) {
+// The function as expression_tree_walker(), expression_tree_mutator() and their kin take it.
+template <class Result, class Context>
+auto walker(Result (*function)(Node*, Context*)) {
 #if PG_VERSION_NUM >= 160000
-  using Walker = bool (*)(Node*, void*);
+  using Walker = Result (*)(Node*, void*);
 #else
-  using Walker = bool (*)();
+  using Walker = Result (*)();
 #endif
   return reinterpret_cast<Walker>(reinterpret_cast<void (*)()>(function));
 }
