@@ -180,8 +180,8 @@ agree('items', 'id, n', 'resync records them');
 is(query($target, 'SELECT count(*) FROM shop.awkward WHERE _checkpoint = ' . checkpoint()), 0, 'and no row that is the same');
 
 while_paused('ALTER TABLE items ADD luck float8 DEFAULT random(); UPDATE items SET n = 0 WHERE id = 100');
-stops($target, 'shop', 'error', 'public.items.*rewritten', 'a volatile default that a checkpoint would lack');
-query($target, "CALL asof.resync('shop')");
+agree('items', 'id, n, float8send(luck)', 'a volatile default that a checkpoint would lack');
+is(query($target, 'SELECT count(*) FROM shop.items WHERE id = 100 AND n = 0 AND luck IS NULL'), 0, 'none does');
 
 while_paused(q{UPDATE items SET size = 99 WHERE id = 100; ALTER TABLE items ALTER size TYPE text USING 'size ' || size});
 stops($target, 'shop', 'error', '"size".*integer to text.*asof.resync', 'a change of type');

@@ -9,6 +9,9 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $node = start_target('node');
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'asof_fdw, pg_stat_statements'");
+$node->append_conf('postgresql.conf', 'pg_stat_statements.track = all');
+$node->restart;
 my $conninfo = $node->connstr('postgres') =~ s/'//gr;
 query($node, 'CREATE ROLE app LOGIN; GRANT CREATE ON DATABASE postgres TO app');
 
@@ -59,5 +62,44 @@ for my $typo ("$conninfo user=app;password=sesame", "$conninfo port=1,password=s
     like(error_of($node, "SELECT * FROM asof.check_source('$typo', 'job')"),
         qr/\A(?!.*sesame).*42601/s, 'a password that has slipped into another option is not quoted');
 }
+
+sub keeps_no_password ($name, $sql) {
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    query($node, "CALL asof.follow('job', '$conninfo password=sesame', 'job'); $sql");
+    query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE");
+    return like(query($node, 'SELECT query FROM pg_stat_statements; SELECT pg_stat_statements_reset()'),
+        qr/\A(?!.*sesame).*asof[.]unfollow/s, "pg_stat_statements keeps no password, $name");
+}
+query($node, 'CREATE EXTENSION pg_stat_statements; SELECT pg_stat_statements_reset()');
+keeps_no_password('with preloading', "DO \$\$ BEGIN CALL asof.resume('job', '$conninfo password=sesame'); END \$\$");
+$node->append_conf('postgresql.conf', "shared_preload_libraries = 'pg_stat_statements'");
+$node->restart;
+keeps_no_password('or without', '');
+
+# A foreign server stands for the connection string.
+my $hba = $node->data_dir . '/pg_hba.conf';
+my $rules = slurp_file($hba);
+unlink $hba;
+$node->append_conf('pg_hba.conf', "local all reader scram-sha-256\n$rules");
+$node->reload;
+query($node, <<"SQL");
+CREATE EXTENSION postgres_fdw;
+CREATE ROLE reader LOGIN REPLICATION PASSWORD 'it''s a \\ secret' IN ROLE pg_read_all_data;
+CREATE SERVER shop FOREIGN DATA WRAPPER postgres_fdw
+  OPTIONS (host '$host', port '@{[ $node->port ]}', dbname 'postgres', fetch_size '10');
+CREATE USER MAPPING FOR app SERVER shop OPTIONS (user 'reader');
+GRANT EXECUTE ON PROCEDURE asof.follow TO app;
+SQL
+my $by_name = "SET ROLE app; CALL asof.follow('job', 'shop', 'job')";
+like(error_of($node, $by_name), qr/42501.*foreign server shop/, 'a foreign server takes USAGE');
+query($node, 'GRANT USAGE ON FOREIGN SERVER shop TO app');
+like(error_of($node, $by_name), qr/2F003/, 'and a password in the mapping');
+query($node, "ALTER USER MAPPING FOR app SERVER shop OPTIONS (password 'it''s a \\ secret'); $by_name");
+is(query($node, 'SELECT count(*) FROM job.t'), 2, 'with both it is followed');
+query($node, "CALL asof.pause('job'); ALTER ROLE reader PASSWORD 'new';"
+      . "ALTER USER MAPPING FOR app SERVER shop OPTIONS (SET password 'new');"
+      . "CALL asof.resume('job'); INSERT INTO app.t VALUES (9)");
+is(await($node, 'SELECT count(*) FROM job.t', 3), 3, 'a new password takes effect');
+is(error_of($node, "CALL asof.unfollow('job')"), '', "a superuser's unfollow uses the owner's mapping");
 
 done_testing();

@@ -6,6 +6,7 @@
 
 #include "core/replication/copy_line.h"
 #include "core/replication/job.h"
+#include "core/replication/looks.h"
 #include "core/replication/passwords.h"
 #include "core/replication/table_shape.h"
 
@@ -119,13 +120,16 @@ TEST(TableShapes, NumberColumnsAsTheSourceDid) {
   EXPECT_LT(refused, numbered / 20);
 }
 
+constexpr uint32_t kTruncation = 7;
+
 std::optional<Drift::Remedy> remedy_after(const std::function<void(TableShape&)>& change,
                                           bool partitioned = false) {
   TableShape table = small_source_table();
   table.partitioned = partitioned;
+  table.listed = true;
   const TableShape known = TableShape::parse(table.serialize());
   change(table);
-  const std::optional<Drift> drift = find_drift(known, table);
+  const std::optional<Drift> drift = find_drift(known, table, kTruncation);
   return drift ? std::optional(drift->remedy) : std::nullopt;
 }
 
@@ -147,13 +151,51 @@ TEST(TableShapes, TellWhatAChangeNeeds) {
   EXPECT_EQ(remedy_after(both(rewrite, add)), kVerify);
   EXPECT_EQ(remedy_after(both(rewrite, touch)), kVerify);
   EXPECT_EQ(remedy_after(rewrite, true), kCopy);
-  EXPECT_EQ(remedy_after(
-                [](TableShape& table) {
-                  table.parts.push_back({2, 2, 2});
-                },
-                true),
-            kCopyParts);
+  EXPECT_EQ(remedy_after(both(rewrite, [](TableShape& table) { table.listed = false; })), kCopy);
+  const auto reported = [](TableShape& table) { table.parts[0].altered_by = kTruncation; };
+  EXPECT_EQ(remedy_after(both(rewrite, reported), true), kAdopt);
+  const auto gain = [](TablePart part) {
+    return [=](TableShape& table) { table.parts.push_back(part); };
+  };
+  EXPECT_EQ(remedy_after(gain({.oid = 2, .file = 2}), true), kCopyParts);
+  EXPECT_EQ(remedy_after(gain({.oid = 2, .file = 2, .is_native = true}), true), kAdopt);
+  EXPECT_EQ(remedy_after(gain({.oid = 2, .file = 3, .is_native = true}), true), kCopy);
   EXPECT_EQ(remedy_after([](TableShape& table) { table.parts = {{2, 2, 2}}; }, true), kCopy);
+}
+
+TEST(TableShapes, KeepADoubtThatIsUndone) {
+  using enum Drift::Remedy;
+  const Drift attached{.remedy = kCopyParts, .parts = {2}};
+  EXPECT_FALSE(add_up(attached, attached).value().needs_gap);
+  EXPECT_TRUE(add_up(attached, std::nullopt).value().needs_gap);
+  EXPECT_TRUE(add_up(attached, Drift{.remedy = kCopyParts, .parts = {3}}).value().needs_gap);
+  EXPECT_FALSE(
+      add_up({.remedy = kCopy, .needs_gap = true, .may_be_truncation = true}, std::nullopt));
+}
+
+TEST(Looks, VouchOnlyForWhatTheirSnapshotsSee) {
+  constexpr uint32_t kLast = std::numeric_limits<uint32_t>::max();
+  Looks looks;
+  looks.note_look({.end = 5, .running = {3}});
+  looks.vouch();
+  looks.note_applied(kLast, 100);
+  looks.note_applied(4, 200);
+  EXPECT_EQ(looks.first_unproven(), std::nullopt);
+  looks.note_applied(6, 300);
+  looks.note_applied(3, 400);
+  EXPECT_EQ(looks.first_unproven(), 300);
+  EXPECT_TRUE(looks.has_unproven_since(6));
+  EXPECT_FALSE(looks.has_unproven_since(7));
+
+  // The stream has brought 6 before it shows at the source.
+  looks.note_look({.end = 8, .running = {6}});
+  looks.vouch();
+  EXPECT_EQ(looks.unseen(), std::vector<uint32_t>{6});
+  EXPECT_EQ(looks.first_unproven(), 300);
+  looks.note_look({.end = 8, .running = {}});
+  EXPECT_EQ(looks.first_unproven(), 300);
+  looks.vouch();
+  EXPECT_EQ(looks.first_unproven(), std::nullopt);
 }
 
 TEST(Passwords, AreMaskedInEveryQuoting) {
@@ -176,7 +218,8 @@ TEST(Passwords, AreMaskedInEveryQuoting) {
 
 TEST(TableShapes, RefuseStoredBytesThatAreCutShort) {
   const std::string stored = small_source_table().serialize();
-  for (size_t size = 0; size < stored.size() - sizeof(TablePart); ++size) {
+  constexpr size_t kPartSize = 12;
+  for (size_t size = 0; size < stored.size() - kPartSize; ++size) {
     EXPECT_THROW(TableShape::parse(stored.substr(0, size)), Error);
   }
 }

@@ -88,6 +88,15 @@ void mask_passwords(char* text) {
   text[rest.size()] = '\0';
 }
 
+void blot_out_passwords(char* text) {
+  const std::string_view whole = text;
+  for (auto password = find_password(whole); !password.empty();) {
+    const size_t start = password.data() - whole.data();
+    std::memset(text + start, '*', password.size());
+    password = find_password(whole.substr(start + password.size()));
+  }
+}
+
 bool calls_with_connection_string(std::string_view text) {
   constexpr std::array<std::string_view, 4> kRoutines = {"check_source", "follow", "resume",
                                                          "resync"};

@@ -3,25 +3,73 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/replication/looks.h"
+
 namespace asof {
 namespace {
 
 constexpr uint8_t kShapeFormat = 1;
 
-const TablePart* find_part(const TableShape& table, uint32_t oid) {
-  const auto found = std::ranges::lower_bound(table.parts, oid, {}, &TablePart::oid);
-  return found != table.parts.end() && found->oid == oid ? &*found : nullptr;
+bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
+
+bool is_published_alike(const TableShape& known, const TableShape& ahead) {
+  return known.route == ahead.route && known.membership == ahead.membership &&
+         known.filter == ahead.filter;
 }
 
 // A heap's first file has its OID for a name.
-bool may_have_lost_rows(const TablePart& known, const TablePart* now) {
-  if (now == nullptr || !known.is_glimpsed()) {
-    return now == nullptr || *now != known;
+uint32_t first_file(const TablePart& part) { return part.oid; }
+
+// The stream reports neither a partition that comes or goes, nor the TRUNCATE of a single one, nor
+// the changes to a table while it is unlogged. SET LOGGED leaves no trace but a new file.
+std::optional<Drift> drift_of_parts(const TableShape& known, const TableShape& ahead,
+                                    uint32_t truncation) {
+  if (ahead.listed && !ahead.partitioned) {
+    return std::nullopt;
   }
-  return now->file != now->oid || static_cast<int32_t>(now->stamp - known.stamp) > 0;
+  Drift lost_rows{
+      Drift::Remedy::kCopy,
+      ahead.partitioned ? "its partitions changed" : "it was rewritten, and may have been unlogged",
+      true};
+  Drift attached{Drift::Remedy::kCopyParts, lost_rows.reason};
+  for (const TablePart& part : ahead.parts) {
+    const TablePart* before = known.part(part.oid);
+    const bool is_new = before == nullptr || before->is_glimpsed();
+    if (part.file != (is_new ? first_file(part) : before->file) && part.altered_by != truncation &&
+        (before != nullptr || part.is_native)) {
+      lost_rows.may_be_truncation = true;
+      return lost_rows;
+    }
+    if (is_new ? !part.is_native : part.stamp != before->stamp) {
+      if (before != nullptr) {
+        return lost_rows;
+      }
+      attached.parts.push_back(part.oid);
+      attached.needs_gap = attached.needs_gap || part.file != first_file(part);
+    }
+  }
+  const auto is_gone = [&](const TablePart& part) { return ahead.part(part.oid) == nullptr; };
+  if (std::ranges::any_of(known.parts, is_gone)) {
+    return lost_rows;
+  }
+  return attached.parts.empty() ? std::nullopt : std::optional(attached);
 }
 
-bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
+std::optional<Drift> drift_of_rows(const TableShape& known, const TableShape& ahead,
+                                   uint32_t truncation) {
+  if (!is_published_alike(known, ahead)) {
+    return Drift{Drift::Remedy::kCopy, "its publication changed", true};
+  }
+  const auto is_unknown = [&](const SourceColumn& column) {
+    const SourceColumn* before = known.column(column.number);
+    return column.published &&
+           (before != nullptr ? before->incomplete : !are_older_values_known(known, ahead, column));
+  };
+  if (std::ranges::any_of(ahead.columns, is_unknown)) {
+    return Drift{Drift::Remedy::kCopy, "it gained a column with values", true};
+  }
+  return drift_of_parts(known, ahead, truncation);
+}
 
 // ALTER COLUMN ... TYPE touches the column's catalog row even if only USING changes anything. A new
 // column may have had a volatile default, and any rewrite makes the catalog forget a constant one.
@@ -201,11 +249,16 @@ std::vector<SourceColumn> TableShape::published_columns() const {
   return published;
 }
 
-bool TableShape::glimpse_part(uint32_t part, uint32_t xid) {
-  if (find_part(*this, part) != nullptr) {
+const TablePart* TableShape::part(uint32_t part) const {
+  const auto found = std::ranges::lower_bound(parts, part, {}, &TablePart::oid);
+  return found != parts.end() && found->oid == part ? &*found : nullptr;
+}
+
+bool TableShape::glimpse_part(uint32_t part) {
+  if (this->part(part) != nullptr) {
     return false;
   }
-  parts.insert(std::ranges::lower_bound(parts, part, {}, &TablePart::oid), {part, 0, xid});
+  parts.insert(std::ranges::lower_bound(parts, part, {}, &TablePart::oid), {.oid = part});
   return true;
 }
 
@@ -213,7 +266,7 @@ std::string TableShape::serialize() const {
   std::string out;
   append(out, kShapeFormat);
   append(out, oid);
-  for (const std::string* text : {&schema, &name, &membership, &filter}) {
+  for (const std::string* text : {&schema, &name, &route, &membership, &filter}) {
     append_sized(out, *text);
   }
   append<uint8_t>(out, partitioned);
@@ -239,7 +292,9 @@ std::string TableShape::serialize() const {
     }
   }
   for (const TablePart& part : parts) {
-    append(out, part);
+    for (const uint32_t field : {part.oid, part.file, part.stamp}) {
+      append(out, field);
+    }
   }
   return out;
 }
@@ -251,7 +306,8 @@ TableShape TableShape::parse(Bytes stored) {
   }
   TableShape shape;
   shape.oid = in.read<uint32_t>();
-  for (std::string* text : {&shape.schema, &shape.name, &shape.membership, &shape.filter}) {
+  for (std::string* text :
+       {&shape.schema, &shape.name, &shape.route, &shape.membership, &shape.filter}) {
     *text = in.read_sized();
   }
   shape.partitioned = in.read<uint8_t>() != 0;
@@ -278,14 +334,14 @@ TableShape TableShape::parse(Bytes stored) {
     }
   }
   while (!in.rest().empty()) {
-    shape.parts.push_back(in.read<TablePart>());
+    shape.parts.push_back({in.read<uint32_t>(), in.read<uint32_t>(), in.read<uint32_t>()});
   }
   return shape;
 }
 
 bool has_new_file(const TableShape& known, const TableShape& ahead) {
   return std::ranges::any_of(known.parts, [&](const TablePart& part) {
-    const TablePart* now = find_part(ahead, part.oid);
+    const TablePart* now = ahead.part(part.oid);
     return now != nullptr && !part.is_glimpsed() && now->file != part.file;
   });
 }
@@ -295,47 +351,85 @@ bool are_older_values_known(const TableShape& known, const TableShape& ahead,
   return added.number > known.last_number && (added.missing || !has_new_file(known, ahead));
 }
 
-std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead) {
+std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead,
+                                uint32_t truncation) {
   using enum Drift::Remedy;
   if (may_be_rewritten(known, ahead)) {
-    return Drift{kVerify, "it was rewritten", {}};
+    return Drift{kVerify, "it was rewritten", true};
   }
   if (has_altered_type(known, ahead)) {
-    return Drift{kVerify, "the labels or fields of a column's type were altered", {}};
+    return Drift{kVerify, "the labels or fields of a column's type were altered", true};
+  }
+  std::optional<Drift> drift = drift_of_rows(known, ahead, truncation);
+  if (drift) {
+    const bool needs_all = may_be_mistaken(known, ahead) && drift->remedy == kCopyParts;
+    return needs_all ? Drift{kCopy, drift->reason, true} : drift;
   }
   if (may_be_mistaken(known, ahead)) {
-    return Drift{kVerify, "one column was dropped and another added", {}};
-  }
-  if (known.membership != ahead.membership || known.filter != ahead.filter) {
-    return Drift{kCopy, "its publication changed", {}};
-  }
-  const std::vector<SourceColumn> published = ahead.published_columns();
-  const auto is_unknown = [&](const SourceColumn& column) {
-    const SourceColumn* before = known.column(column.number);
-    return before != nullptr ? before->incomplete : !are_older_values_known(known, ahead, column);
-  };
-  if (std::ranges::any_of(published, is_unknown)) {
-    return Drift{kCopy, "it gained a column with values", {}};
-  }
-  if (known.partitioned && known.parts != ahead.parts) {
-    // The stream reports neither these nor the TRUNCATE of a single partition.
-    Drift drift{kCopyParts, "its partitions changed", {}};
-    for (const TablePart& part : ahead.parts) {
-      if (const TablePart* before = find_part(known, part.oid);
-          before == nullptr || *before != part) {
-        drift.parts.push_back(part.oid);
-      }
-    }
-    if (std::ranges::any_of(known.parts, [&](const TablePart& part) {
-          return may_have_lost_rows(part, find_part(ahead, part.oid));
-        })) {
-      drift = {kCopy, drift.reason, {}};
-    }
-    return drift;
+    return Drift{kVerify, "one column was dropped and another added"};
   }
   TableShape adopted = ahead;
-  adopted.columns = published;
+  adopted.columns = ahead.published_columns();
   return adopted.serialize() != known.serialize() ? std::optional(Drift()) : std::nullopt;
+}
+
+std::optional<Drift> add_up(const Drift& earlier, const std::optional<Drift>& now) {
+  using enum Drift::Remedy;
+  if (!earlier.casts_doubt() || earlier.may_be_truncation) {
+    return now;
+  }
+  if (earlier.remedy == kVerify) {
+    return Drift{kVerify, earlier.reason, earlier.needs_gap || (now && now->needs_gap)};
+  }
+  if (now && now->remedy == kVerify) {
+    return Drift{kVerify, now->reason, true};
+  }
+  if (now && now->remedy == kCopyParts && earlier.remedy == kCopyParts &&
+      std::ranges::includes(now->parts, earlier.parts)) {
+    return now;
+  }
+  return Drift{kCopy, earlier.reason, true};
+}
+
+bool was_retyped_after(uint32_t xid, const TableShape& known, const TableShape& ahead) {
+  const auto is_retyped = [&](const SourceColumn& column) {
+    const SourceColumn* now = ahead.column(column.number);
+    return is_published(now) && now->type != column.type;
+  };
+  return std::ranges::any_of(known.columns, is_retyped) &&
+         std::ranges::count(ahead.columns, xid, &SourceColumn::stamp) == 0 && !ahead.partitioned &&
+         is_published_alike(known, ahead) && !has_altered_type(known, ahead) &&
+         !may_be_mistaken(known, ahead);
+}
+
+std::vector<SourceColumn> defaults_added_by(uint32_t xid, const TableShape& known,
+                                            const TableShape& ahead) {
+  // Columns are added in order, so one that was added vouches for those before it.
+  const auto last = std::find_if(
+      ahead.columns.rbegin(), ahead.columns.rend(),
+      [&](const auto& one) { return one.published && one.missing && !precedes(xid, one.stamp); });
+  std::vector<SourceColumn> added;
+  std::copy_if(ahead.columns.begin(), last.base(), std::back_inserter(added),
+               [&](const auto& one) { return one.published && one.number > known.last_number; });
+  const auto is_taken = [&](const SourceColumn& column) {
+    return std::ranges::count(known.columns, column.name, &SourceColumn::name) > 0;
+  };
+  return std::ranges::any_of(added, is_taken) ? std::vector<SourceColumn>() : added;
+}
+
+bool is_as_made(const TableShape& table, std::span<const StreamColumn> seen) {
+  const auto may_have_changed = [](const SourceColumn& column) {
+    return column.dropped || !column.type_marks.empty();
+  };
+  const auto is_whole = [&](const TablePart& part) {
+    return part.is_native && part.file == first_file(part);
+  };
+  const auto is_same = [](const SourceColumn& column, const StreamColumn& other) {
+    return column.name == other.name && column.type == other.type && column.key == other.key;
+  };
+  return std::ranges::none_of(table.columns, may_have_changed) &&
+         std::ranges::all_of(table.parts, is_whole) &&
+         std::ranges::equal(table.published_columns(), seen, is_same);
 }
 
 std::optional<std::vector<int16_t>> number_columns(std::span<const StreamColumn> seen, uint32_t xid,

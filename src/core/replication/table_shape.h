@@ -36,10 +36,16 @@ struct TablePart {
   uint32_t file = 0;   // changes with TRUNCATE, VACUUM FULL and every rewrite
   uint32_t stamp = 0;  // the transaction that attached it
 
-  // Known from the stream alone. Its stamp is the first transaction that changed its rows.
+  // A known shape lacks these two.
+  uint32_t altered_by = 0;  // the transaction that last wrote its pg_class row
+  bool is_native = false;   // it was made as a partition of the table, and has never left
+
+  // Known from the stream alone.
   bool is_glimpsed() const { return file == 0; }
 
-  bool operator==(const TablePart&) const = default;
+  bool operator==(const TablePart& other) const {
+    return oid == other.oid && file == other.file && stamp == other.stamp;
+  }
 };
 
 struct ForeignKey {
@@ -54,7 +60,11 @@ struct TableShape {
   std::string schema;
   std::string name;
   bool partitioned = false;
-  std::string membership;  // changes if the table leaves the publication and returns
+  bool listed = false;  // the publication names it, which keeps it from being made unlogged
+  // One of these changes if the table leaves the publication and returns. Tables that are
+  // published by way of the same entries and ancestors have the same route.
+  std::string route;
+  std::string membership;
   std::string filter;
   int16_t last_number = 0;
   std::vector<SourceColumn> columns;  // by number; a known shape has only the published ones
@@ -64,8 +74,9 @@ struct TableShape {
   const SourceColumn* column(int16_t number) const;
   std::vector<SourceColumn> published_columns() const;
   std::string full_name() const { return schema + "." + name; }
-  // Notes that transaction `xid` changed rows of a partition. False if it is known already.
-  bool glimpse_part(uint32_t part, uint32_t xid);
+  const TablePart* part(uint32_t part) const;
+  // Notes that the stream has changed rows of a partition. False if it is known already.
+  bool glimpse_part(uint32_t part);
 
   std::string serialize() const;
   static TableShape parse(Bytes stored);
@@ -83,18 +94,40 @@ struct FollowedTable {
 struct Drift {
   enum class Remedy : uint8_t {
     kAdopt,      // take over the new shape; the stream and the catalog tell every value
+    kJoin,       // copy a table that the history does not have yet
     kCopyParts,  // also copy `parts`, which may have come with rows
     kCopy,       // also copy the table, whose published rows may have changed unreported
-    kVerify,     // values may have been rewritten: commit nothing until a copy shows no difference
+    kVerify,     // values may have been rewritten, so a copy must show no difference
   };
 
   Remedy remedy = Remedy::kAdopt;
-  std::string reason;
-  std::vector<uint32_t> parts;
+  std::string reason{};
+  // Even a copy that shows no difference would not prove the states before it right.
+  bool needs_gap = false;
+  bool may_be_truncation = false;  // which the stream has yet to report
+  std::vector<uint32_t> parts{};
+
+  // Whether what the stream has brought since the change may be wrong or incomplete.
+  bool casts_doubt() const { return needs_gap || remedy > Remedy::kJoin; }
 };
 
-// Empty if nothing has changed.
-std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead);
+// Empty if nothing has changed. `truncation` is the last transaction in which the stream has
+// truncated the table, or 0.
+std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead,
+                                uint32_t truncation);
+
+// Only a copy ends a doubt, even if the change is undone or the stream shows a shape that looks
+// right.
+std::optional<Drift> add_up(const Drift& earlier, const std::optional<Drift>& now);
+
+// Whether a change of type is all that casts doubt, and came after transaction `xid`, which saw the
+// known types.
+bool was_retyped_after(uint32_t xid, const TableShape& known, const TableShape& ahead);
+
+// The columns that were added with a default by transaction `xid`, or by one that began before it.
+// Empty if they cannot simply be appended to the known ones.
+std::vector<SourceColumn> defaults_added_by(uint32_t xid, const TableShape& known,
+                                            const TableShape& ahead);
 
 // Whether the table, or a partition that both shapes have, was truncated or rewritten.
 bool has_new_file(const TableShape& known, const TableShape& ahead);
@@ -109,6 +142,9 @@ struct StreamColumn {
   uint32_t type = 0;
   bool key = false;
 };
+
+// Whether a new table has had just these columns and values ever since the stream described it so.
+bool is_as_made(const TableShape& table, std::span<const StreamColumn> seen);
 
 // The numbers of the columns that transaction `xid` saw, at some moment between the two shapes.
 // Empty if no order of events explains them, or the evidence does not single one out. Where

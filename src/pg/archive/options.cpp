@@ -1,6 +1,7 @@
 #include "pg/archive/options.h"
 
 #include "pg/schema/options.h"
+#include "pg/schema/servers.h"
 
 extern "C" {
 #include "access/reloptions.h"
@@ -122,15 +123,7 @@ void check_archive_options(Datum array, Oid catalog) {
 }
 
 ArchiveServer open_archive_server(const std::string& name) {
-  const ForeignServer* server = call([&] {
-    const ForeignServer* found = GetForeignServerByName(name.c_str(), false);
-    if (!DatumGetBool(DirectFunctionCall2(has_server_privilege_id,
-                                          ObjectIdGetDatum(found->serverid),
-                                          CStringGetTextDatum("USAGE")))) {
-      aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, found->servername);
-    }
-    return found;
-  });
+  const ForeignServer* server = usable_server(name);
   // Another wrapper's options have not been through the validator.
   if (server->fdwid != call([] { return GetForeignServerByName("asof", false)->fdwid; })) {
     throw SqlError(ERRCODE_WRONG_OBJECT_TYPE, "server " + pg::quoted(name) + " is not an archive")

@@ -53,6 +53,8 @@ char* json_field(const char* bytes, int size, int encoding, const char* name) {
   return field;
 }
 
+bool is_own_schema(std::string_view name) { return name == "asof" || name == "asof_storage"; }
+
 bool is_unchanged(const LogicalRepTupleData& row, size_t column) {
   return row.colstatus[column] == LOGICALREP_COLUMN_UNCHANGED;
 }
@@ -75,10 +77,10 @@ bool changes_key(const TableShape& shape, const LogicalRepTupleData& old,
 
 }  // namespace
 
-void Applier::begin(uint32_t xid) {
+void Applier::begin(uint32_t xid, Lsn commit_lsn) {
   ++transactions_;
-  xid_ = xid;
-  commit_ = {.xid = xid};
+  reconciler_.begin(xid, commit_lsn);
+  commit_ = {.lsn = commit_lsn, .xid = xid};
   changed_.clear();
   just_described_ = InvalidOid;
 }
@@ -116,7 +118,7 @@ void Applier::apply(char kind, StringInfo message) {
            }))) {
         if (const FollowedTable* table = table_to_change(oid)) {
           end_all_keys(history_, *table);
-          reconciler_.note_truncation(*table, xid_);
+          reconciler_.note_truncation(*table);
         }
       }
       return;
@@ -133,14 +135,18 @@ void Applier::apply(char kind, StringInfo message) {
   }
 }
 
-void Applier::commit(Lsn commit_lsn, Lsn end_lsn, TimestampTz time) {
+void Applier::commit(Lsn end_lsn, TimestampTz time) {
   if (changed_.empty() && !commit_.label && !commit_.actor) {
     return;
   }
-  history_.job().record_commit(commit_lsn, end_lsn, xid_, time);
+  for (const uint32_t oid : reconciler_.add_defaults(changed_)) {
+    if (const auto found = described_.find(oid); found != described_.end()) {
+      found->second.is_aligned = false;
+    }
+  }
+  history_.job().record_commit(commit_.lsn, end_lsn, commit_.xid, time);
   commit_.time = time;
-  commit_.lsn = commit_lsn;
-  history_.end_checkpoint(std::move(commit_));
+  reconciler_.end(std::move(commit_), changed_);
 }
 
 void Applier::describe(StringInfo message) {
@@ -148,37 +154,37 @@ void Applier::describe(StringInfo message) {
   Described& described = described_[relation->remoteid];
   just_described_ = relation->remoteid;
   described.is_aligned = false;
+  described.is_passed_over = is_own_schema(relation->nspname);
   described.description = {{}, relation->replident == REPLICA_IDENTITY_FULL};
   for (int i = 0; i < relation->natts; ++i) {
     described.description.columns.push_back(
         {relation->attnames[i], relation->atttyps[i], bms_is_member(i, relation->attkeys)});
-  }
-  if (history_.find(relation->remoteid) != nullptr &&
-      (possible_ddl_.empty() || possible_ddl_.back() != xid_)) {
-    possible_ddl_.push_back(xid_);
   }
 }
 
 // Null for a table that is not followed. One that will be gets these changes from its copy.
 FollowedTable* Applier::table_to_change(uint32_t oid) {
   const Oid heap = std::exchange(just_described_, InvalidOid);
-  FollowedTable* table = history_.find(oid);
-  if (table == nullptr) {
-    return nullptr;
-  }
   const auto found = described_.find(oid);
   if (found == described_.end()) {
     throw SqlError(ERRCODE_PROTOCOL_VIOLATION, "the source changed a table without describing it");
   }
   Described& described = found->second;
+  FollowedTable* table = history_.find(oid);
+  if (table == nullptr && !std::exchange(described.is_passed_over, true)) {
+    table = reconciler_.admit(oid, described.description);
+  }
+  if (table == nullptr || reconciler_.is_leaving(oid)) {
+    return nullptr;
+  }
   if (!described.is_aligned) {
     history_.begin();
-    reconciler_.align(*table, described.description, xid_);
+    reconciler_.align(*table, described.description);
     described.is_aligned = true;
   }
   // Before its first change, a partition is described after the table whose name it goes by.
   if (table->shape.partitioned && OidIsValid(heap) && heap != oid) {
-    reconciler_.note_partition(*table, heap, xid_);
+    reconciler_.note_partition(*table, heap);
   }
   if (std::exchange(described.last_transaction, transactions_) != transactions_) {
     changed_.push_back(oid);
@@ -214,15 +220,12 @@ void Applier::put(const FollowedTable& table, const LogicalRepTupleData* old,
       values_[i] = is_unchanged(row, i) ? previous_[i] : values_[i];
     }
   }
-  if (!is_whole) {
-    reconciler_.review();
-    if (!reconciler_.awaits_copy(shape.oid)) {
-      throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     "the source left out an unchanged value of a row of " +
-                         pg::quoted(shape.full_name()) + " that the history does not have")
-          .detail("The row has come through a row filter, or was erased from the history.")
-          .hint("Call asof.resync. With a row filter, REPLICA IDENTITY FULL prevents this.");
-    }
+  if (!is_whole && !reconciler_.leave_to_copy(shape.oid)) {
+    throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                   "the source left out an unchanged value of a row of " +
+                       pg::quoted(shape.full_name()) + " that the history does not have")
+        .detail("The row has come through a row filter, or was erased from the history.")
+        .hint("Call asof.resync. With a row filter, REPLICA IDENTITY FULL prevents this.");
   }
 
   if (old != nullptr && changes_key(shape, *old, row)) {

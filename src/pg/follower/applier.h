@@ -15,21 +15,17 @@ class Applier {
   Applier(History& history, Reconciler& reconciler, int source_encoding)
       : history_(history), reconciler_(reconciler), source_encoding_(source_encoding) {}
 
-  void begin(uint32_t xid);
+  void begin(uint32_t xid, Lsn commit_lsn);
   // `message` is past its first byte, which is `kind`. What this allocates can be freed after it.
   void apply(char kind, StringInfo message);
-  // Makes the transaction a checkpoint, unless it held nothing for this job.
-  void commit(Lsn commit_lsn, Lsn end_lsn, TimestampTz time);
-
-  // The followed tables that the transaction has changed.
-  const std::vector<uint32_t>& changed_tables() const { return changed_; }
-  // The transactions since the last call that may have run DDL on a table.
-  std::vector<uint32_t> take_possible_ddl() { return std::exchange(possible_ddl_, {}); }
+  // Makes the transaction a checkpoint or a part of a gap, unless it held nothing for this job.
+  void commit(Lsn end_lsn, TimestampTz time);
 
  private:
   struct Described {
     Description description;
     bool is_aligned = false;
+    bool is_passed_over = false;
     uint64_t last_transaction = 0;
   };
 
@@ -45,11 +41,9 @@ class Applier {
   Reconciler& reconciler_;
   const int source_encoding_;  // the source converts values for us, but not messages
   std::unordered_map<uint32_t, Described> described_;
-  std::vector<uint32_t> possible_ddl_;
   uint64_t transactions_ = 0;
 
   // Of the current transaction.
-  uint32_t xid_ = 0;
   Commit commit_;
   Oid just_described_ = InvalidOid;  // since the last change
   std::vector<uint32_t> changed_;

@@ -5,6 +5,8 @@
 
 #include "core/replication/passwords.h"
 #include "pg/jobs/statements.h"
+#include "pg/schema/options.h"
+#include "pg/schema/servers.h"
 #include "pg/workers/database.h"
 
 extern "C" {
@@ -64,12 +66,15 @@ bool holds_stray_password(const std::string& option, const std::string& value) {
 
 SqlError invalid_connection_string() {
   return SqlError(ERRCODE_SYNTAX_ERROR, "invalid connection string")
-      .hint("Write it as 'host=db1 dbname=shop user=reader password=...', or as a URI.");
+      .hint(
+          "Write it as 'host=db1 dbname=shop user=reader password=...' or as a URI, or give the "
+          "name of a foreign server.");
 }
 
+using LibpqOptions = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
+
 Parameters parse(const std::string& conninfo) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
-      PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree);
+  const LibpqOptions options(PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree);
   if (!options) {
     // libpq's own message would quote the string.
     throw invalid_connection_string();
@@ -136,6 +141,37 @@ void doze(milliseconds time) {
       return (events & WL_LATCH_SET) != 0;
     });
   }
+}
+
+std::string resolve_connection_string(const std::string& text) {
+  // A connection string comes first, or whoever may create a server could divert it.
+  if (LibpqOptions(PQconninfoParse(text.c_str(), nullptr), PQconninfoFree) ||
+      call([&] { return GetForeignServerByName(text.c_str(), true); }) == nullptr) {
+    return text;
+  }
+  const ForeignServer* server = usable_server(text);
+  const Options options(call([&] {
+    return list_concat_copy(GetUserMapping(GetUserId(), server->serverid)->options,
+                            server->options);
+  }));
+  std::string conninfo;
+  for (const auto& [name, value] : options) {
+    std::string setting = name + "='";
+    for (const char byte : value) {
+      setting.append(byte == '\'' || byte == '\\' ? "\\" : "").push_back(byte);
+    }
+    setting += "' ";
+    // The others are the wrapper's own.
+    if (std::ranges::all_of(
+            name, [](char byte) { return byte == '_' || (byte >= 'a' && byte <= 'z'); }) &&
+        LibpqOptions(PQconninfoParse(setting.c_str(), nullptr), PQconninfoFree)) {
+      conninfo += setting;
+    }
+  }
+  if (conninfo.empty()) {
+    throw invalid_connection_string();
+  }
+  return conninfo;
 }
 
 std::string Result::text(int row, int column) const {

@@ -32,6 +32,10 @@ class Unreachable : public SqlError {
                      .hint(kHint)) {}
 };
 
+// The text itself, unless it names a foreign server: then that server's options and the current
+// user's mapping for it. It needs a transaction.
+std::string resolve_connection_string(const std::string& text);
+
 class Result {
  public:
   explicit Result(PGresult* result) : result_(result, PQclear) {}

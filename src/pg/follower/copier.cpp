@@ -104,13 +104,55 @@ Copier::Copier(History& history, Source& source, Slot slot)
                       (temporary ? " TEMPORARY" : "") + " LOGICAL pgoutput (SNAPSHOT 'use')")
                .lsn(0, 1);
   // What is the same before and after was so at the slot's point.
-  source.refresh();
+  require_same_catalog();
   time_ = source.time();
-  if (source.catalog().size() != catalog_.size() ||
+  read_files();
+}
+
+void Copier::require_same_catalog() {
+  source_.refresh();
+  if (source_.catalog().size() != catalog_.size() ||
       !std::ranges::all_of(catalog_,
                            [&](const auto& table) { return is_unchanged(table.first); })) {
     throw StartOver();
   }
+  seen_ = source_.snapshot();
+}
+
+void Copier::confirm(uint32_t xid) {
+  if (!seen_.sees(xid)) {
+    source_.await_ddl_of({&xid, 1});
+    require_same_catalog();
+  }
+}
+
+// TRUNCATE is too common to start over for.
+void Copier::read_files() {
+  std::map<uint32_t, TablePart*> parts;
+  std::vector<uint32_t> oids;
+  for (auto& [oid, table] : catalog_) {
+    for (TablePart& part : table.shape.parts) {
+      parts[part.oid] = &part;
+      oids.push_back(part.oid);
+    }
+  }
+  const Result rows = connection_.query(
+      "SELECT oid, relfilenode, xmin FROM pg_class WHERE oid = ANY (" + oid_array(oids) + ")");
+  for (int row = 0; row < rows.rows(); ++row) {
+    TablePart& part = *parts.at(rows.number(row, 0));
+    part.file = rows.number(row, 1);
+    part.altered_by = rows.number(row, 2);
+  }
+}
+
+bool Copier::has_rows(uint32_t table, const std::vector<uint32_t>& parts) {
+  TableShape without_columns = catalog_.at(table).shape;
+  without_columns.columns.clear();
+  connection_.query("SAVEPOINT locking");
+  lock({table});
+  const bool found = connection_.query(select_sql(without_columns, parts) + " LIMIT 1").rows() > 0;
+  connection_.query("ROLLBACK TO locking");
+  return found;
 }
 
 bool Copier::is_unchanged(uint32_t table) const {

@@ -26,6 +26,11 @@ class Copier {
   TimestampTz time() const { return time_; }
   const Catalog& catalog() const { return catalog_; }
 
+  // For each transaction before the point. Starts over if catalog() lacks its DDL.
+  void confirm(uint32_t xid);
+  // Whether these partitions of a table hold a published row. It keeps no lock.
+  bool has_rows(uint32_t table, const std::vector<uint32_t>& parts);
+
   // Call first, with all the tables to be copied. It keeps them from changing shape.
   void lock(const std::vector<uint32_t>& tables);
   // The table has the shape that catalog() gives. With `parts`, only those partitions are copied
@@ -38,11 +43,14 @@ class Copier {
                     const std::function<void(const Values&)>& take);
   bool compare(const FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts);
   bool is_unchanged(uint32_t table) const;
+  void require_same_catalog();
+  void read_files();
 
   History& history_;
   Source& source_;
   Connection connection_;
   Catalog catalog_;
+  SourceSnapshot seen_;  // by the last look that found the same catalog
   Lsn point_ = 0;
   TimestampTz time_ = 0;
 };

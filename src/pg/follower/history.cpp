@@ -2,6 +2,7 @@
 
 #include "pg/commits/commit_index.h"
 #include "pg/expose/smart_comments.h"
+#include "pg/follower/connection.h"
 #include "pg/follower/table_upkeep.h"
 #include "pg/functions/result_rows.h"
 #include "pg/rows/ddl.h"
@@ -109,7 +110,9 @@ History::History(const std::string& job_id) {
   begin_transaction();
   with_jobs([&](JobTable& jobs) {
     job_ = stored_job_ = jobs.get(job_id);
-    conninfo_ = jobs.connection_string(job_id);
+    if (const Text stored = jobs.connection_string(job_id)) {
+      conninfo_ = resolve_connection_string(*stored);
+    }
     std::ranges::move(jobs.followed_tables(job_id), std::back_inserter(tables_));
   });
   commit_transaction();

@@ -112,7 +112,7 @@ void launch_in(Datum database) {
 
 void install_follower() {
   register_kind(jobs_kind());
-  install_log_masking();
+  install_password_masking();
   preloaded = process_shared_preload_libraries_in_progress;
   if (preloaded && !IsBinaryUpgrade) {
     BackgroundWorker launcher = describe_worker("asof_fdw launcher", "asof_launcher_main");

@@ -185,7 +185,7 @@ Datum list_checks(FunctionCallInfo fcinfo) {
   };
   std::optional<Source> source;
   try {
-    source.emplace(conninfo, publication);
+    source.emplace(resolve_connection_string(conninfo), publication);
   } catch (const Unreachable& error) {
     report("connection", "", Problem{0, error.what(), Unreachable::kHint}, "");
     return 0;
@@ -210,7 +210,7 @@ void check_table(const PublishedTable& table) {
 
 SourceIdentity check_source(const std::string& conninfo, const std::string& publication,
                             const std::string& slot, bool& slot_exists) {
-  Source source(conninfo, publication);
+  Source source(resolve_connection_string(conninfo), publication);
   run_checks(source, slot,
              [](const char*, const std::string&, const Verdict& problem, const std::string&) {
                throw_if(problem);

@@ -10,13 +10,6 @@ namespace {
 
 using enum Drift::Remedy;
 
-bool have_same_types(const TableShape& known, const TableShape& ahead) {
-  return std::ranges::all_of(known.columns, [&](const SourceColumn& column) {
-    const SourceColumn* later = ahead.column(column.number);
-    return later == nullptr || later->dropped || later->type == column.type;
-  });
-}
-
 bool looks_the_same(const TableShape& known, const Description& described) {
   return std::ranges::equal(known.columns, described.columns,
                             [](const auto& one, const auto& other) {
@@ -24,7 +17,12 @@ bool looks_the_same(const TableShape& known, const Description& described) {
                             });
 }
 
-Text label_of(const std::vector<std::string>& notes) {
+Text label_of(int64_t transactions_in_gap, std::vector<std::string> notes) {
+  if (transactions_in_gap > 0) {
+    notes.insert(notes.begin(), "gap: stands for " + std::to_string(transactions_in_gap) +
+                                    (transactions_in_gap > 1 ? " transactions" : " transaction") +
+                                    " around DDL that the stream does not report");
+  }
   return joined(notes, std::identity(), "; ");
 }
 
@@ -33,6 +31,7 @@ Text label_of(const std::vector<std::string>& notes) {
 void Reconciler::copy_everything() {
   Job& job = history_.job();
   const SourceIdentity& identity = source_.identity();
+  hindsight_ = {};
   source_.refresh();
   history_.begin();
   for (const auto& [oid, table] : source_.catalog()) {
@@ -67,9 +66,9 @@ void Reconciler::copy_everything() {
   }
   Plan plan;
   for (const auto& [oid, table] : copier.catalog()) {
-    plan[oid] = {{kCopy, "", {}}, table.shape};
+    plan[oid] = {{kCopy}, table.shape};
   }
-  carry_out(plan, copier.catalog(), true);
+  carry_out(plan, true);
   history_.end_checkpoint(
       {.time = copier.time(),
        .lsn = copier.point(),
@@ -90,15 +89,13 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
   const auto add = [&](uint32_t oid, std::optional<Drift> drift, const TableShape* ahead) {
     const auto earlier = pending_.find(oid);
     const bool is_new = earlier == pending_.end();
-    // Only a copy ends a doubt, even if the stream has since shown a shape that looks right.
-    if (!is_new && ahead != nullptr && earlier->second.drift.remedy == kVerify) {
-      drift = earlier->second.drift;
+    if (!is_new && ahead != nullptr) {
+      drift = add_up(earlier->second.drift, drift);
     }
     if (drift) {
       Pending& pending = plan[oid];
       pending = {*drift, ahead != nullptr ? std::optional(*ahead) : std::nullopt,
-                 source_.catalog_lsn(),
-                 is_new ? history_.stored_job().checkpoint.value_or(0) : earlier->second.since};
+                 source_.catalog_lsn()};
       if (!is_new && earlier->second.ahead == pending.ahead) {
         pending.due = earlier->second.due;
       }
@@ -106,125 +103,220 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
   };
   for (const auto& [oid, table] : catalog) {
     const FollowedTable* followed = history_.find(oid);
-    std::optional<Drift> drift = followed != nullptr
-                                     ? find_drift(followed->shape, table.shape)
-                                     : Drift{kCopy, "it joined the publication", {}};
-    if (drift && drift->remedy == kAdopt && may_have_been_unlogged(followed->shape, table)) {
-      drift = Drift{kCopy, "it was rewritten, and may have been unlogged", {}};
+    const auto truncation = hindsight_.truncated_by.find(oid);
+    std::optional<Drift> drift =
+        followed == nullptr
+            ? Drift{kJoin, "it joined the publication"}
+            : find_drift(followed->shape, table.shape,
+                         truncation != hindsight_.truncated_by.end() ? truncation->second : 0);
+    if (followed != nullptr && (table.has_odd_part || left_to_copy_.contains(oid))) {
+      drift = add_up({kCopy, "the stream lacked some of its values", true}, drift);
     }
-    add(oid, !drift && table.has_odd_part ? Drift() : drift, &table.shape);
+    add(oid, !drift && guesses_.contains(oid) ? Drift() : drift, &table.shape);
   }
   for (const FollowedTable& table : history_.tables()) {
     if (table.published && !catalog.contains(table.shape.oid)) {
-      add(table.shape.oid, Drift(), nullptr);
+      add(table.shape.oid, Drift{kAdopt, "it left the publication for a while", true}, nullptr);
     }
   }
   return plan;
 }
 
-// SET UNLOGGED and SET LOGGED leave no trace but a new file, like VACUUM FULL and TRUNCATE.
-bool Reconciler::may_have_been_unlogged(const TableShape& known,
-                                        const PublishedTable& ahead) const {
-  const auto truncation = truncated_by_.find(known.oid);
-  return ahead.unlisted_stamp && has_new_file(known, ahead.shape) &&
-         (truncation == truncated_by_.end() || truncation->second != ahead.unlisted_stamp);
-}
-
-void Reconciler::note_truncation(const FollowedTable& table, uint32_t xid) {
-  truncated_by_[table.shape.oid] = xid;
-  planned_at_.reset();
-}
-
 void Reconciler::replan() {
-  pending_ = plan_for(source_.catalog());
+  const Plan before = std::exchange(pending_, plan_for(catalog()));
   planned_at_ = source_.catalog_lsn();
+  if (was_default_missed(before)) {
+    throw StartOver();
+  }
+  if (!copier_ && !has_suspects()) {
+    looks_.vouch();
+  }
+}
+
+// Whether add_defaults() would have added a column to an applied transaction, had it known of it.
+bool Reconciler::was_default_missed(const Plan& before) const {
+  for (const auto& [oid, pending] : pending_) {
+    if (pending.drift.remedy != kAdopt || !pending.ahead) {
+      continue;
+    }
+    const auto earlier = before.find(oid);
+    const int16_t known = earlier != before.end() && earlier->second.ahead
+                              ? earlier->second.ahead->last_number
+                              : history_.find(oid)->shape.last_number;
+    for (const SourceColumn& column : pending.ahead->columns) {
+      if (column.number > known && column.published && column.missing &&
+          looks_.has_unproven_since(column.stamp)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 void Reconciler::review() {
-  if (!source_.refresh() && planned_at_ == source_.catalog_lsn()) {
+  if (copier_) {
     return;
   }
-  const Plan before = pending_;
-  replan();
-  for (const auto& [oid, pending] : pending_) {
-    const auto earlier = before.find(oid);
-    const bool is_new_doubt = pending.drift.remedy == kVerify &&
-                              (earlier == before.end() || earlier->second.drift.remedy != kVerify);
-    if (is_new_doubt && (history_.is_open() || copier_)) {
-      throw StartOver();
-    }
+  bool has_changed = source_.refresh();
+  looks_.note_look(source_.snapshot());
+  if (!looks_.unseen().empty()) {
+    source_.await_ddl_of(looks_.unseen());
+    looks_.forget_unseen();
+    has_changed = source_.refresh() || has_changed;
+    looks_.note_look(source_.snapshot());
   }
+  if (has_changed || planned_at_ != source_.catalog_lsn()) {
+    replan();
+  } else if (!has_suspects()) {
+    looks_.vouch();
+  }
+}
+
+// Makes sure that the catalog has the current transaction's DDL.
+void Reconciler::review_current() {
+  if (!copier_ && !looks_.has_seen(current_.xid)) {
+    source_.await_ddl_of({&current_.xid, 1});
+    review();
+  }
+}
+
+bool Reconciler::is_suspect(uint32_t oid) const {
+  const auto found = pending_.find(oid);
+  return found != pending_.end() && found->second.drift.casts_doubt();
+}
+
+bool Reconciler::has_suspects() const {
+  return std::ranges::any_of(pending_,
+                             [](const auto& entry) { return entry.second.drift.casts_doubt(); });
 }
 
 bool Reconciler::has_doubts() const {
-  return std::ranges::any_of(
-      pending_, [](const auto& entry) { return entry.second.drift.remedy == kVerify; });
-}
-
-// A transaction that saw a column's old type came before the rewrite that changed it.
-bool Reconciler::precedes_doubts(const std::vector<uint32_t>& changed) const {
-  return std::ranges::all_of(pending_, [&](const auto& entry) {
-    const auto& [oid, pending] = entry;
-    return pending.drift.remedy != kVerify ||
-           (std::ranges::count(changed, oid) > 0 &&
-            !have_same_types(history_.find(oid)->shape, pending.ahead.value()));
-  });
-}
-
-bool Reconciler::awaits_copy(uint32_t table) const {
-  const auto found = pending_.find(table);
-  return found != pending_.end() && found->second.drift.remedy != kAdopt;
+  return copier_ || !guesses_.empty() || (looks_.first_unproven() && has_suspects());
 }
 
 bool Reconciler::needs_copier() const {
-  return std::ranges::any_of(pending_, [&](const auto& entry) { return awaits_copy(entry.first); });
+  return hindsight_.doubt_from || std::ranges::any_of(pending_, [](const auto& entry) {
+           return entry.second.drift.remedy != kAdopt || entry.second.drift.needs_gap;
+         });
 }
 
-// With doubts the snapshot is taken at once, since no local transaction can end before its point.
+// A change to a table shows that it was still published, or still had its old types.
+Lsn Reconciler::first_in_doubt(uint32_t oid, const Pending& pending, Lsn latest) const {
+  const Lsn unproven = looks_.first_unproven().value_or(latest);
+  const auto found = last_change_.find(oid);
+  if (found == last_change_.end()) {
+    return unproven;
+  }
+  const auto [xid, commit] = found->second;
+  if (!pending.ahead) {
+    return std::max(unproven, commit);  // which may have dropped it
+  }
+  return was_retyped_after(xid, history_.find(oid)->shape, *pending.ahead)
+             ? std::max(unproven, commit + 1)
+             : unproven;
+}
+
+// The latest look must have seen every transaction before `latest`.
+void Reconciler::start_over_in_doubt(Lsn latest) {
+  Lsn from = std::min(latest, hindsight_.doubt_from.value_or(latest));
+  for (const auto& [oid, pending] : pending_) {
+    if (pending.drift.casts_doubt()) {
+      from = std::min(from, first_in_doubt(oid, pending, latest));
+      hindsight_.needs_gap = hindsight_.needs_gap || pending.drift.needs_gap;
+    }
+  }
+  for (const auto& [oid, guess] : guesses_) {
+    from = std::min(from, guess.since);
+  }
+  hindsight_.doubt_from = from;
+  throw StartOver();
+}
+
+// The current transaction, or the copy, shows that there must be one.
+void Reconciler::require_gap() {
+  if (in_gap_) {
+    return;
+  }
+  hindsight_.needs_gap = true;
+  if (!copier_) {
+    review();
+    start_over_in_doubt(current_.commit);
+  }
+  if (awaiting_copy_ > 0) {
+    throw StartOver();
+  }
+  in_gap_ = true;
+}
+
 bool Reconciler::is_due(Lsn position) const {
   if (copier_) {
     return position >= copier_->point();
   }
-  return std::ranges::any_of(pending_, [&](const auto& entry) {
-    return position >= entry.second.due || entry.second.drift.remedy == kVerify;
-  });
+  if (hindsight_.doubt_from) {
+    return position >= *hindsight_.doubt_from;
+  }
+  if (has_suspects()) {
+    return std::ranges::all_of(pending_, [&](const auto& entry) {
+      return position >= entry.second.due || !entry.second.drift.casts_doubt();
+    });
+  }
+  return std::ranges::any_of(pending_,
+                             [&](const auto& entry) { return position >= entry.second.due; });
+}
+
+void Reconciler::begin_copy(Lsn position) {
+  if (history_.is_open()) {
+    start_over_in_doubt(position);
+  }
+  hindsight_.doubt_from = hindsight_.doubt_from.value_or(position);
+  Copier& copier = copier_.emplace(history_, source_, Copier::Slot::kTemporary);
+  replan();
+  in_gap_ = hindsight_.needs_gap || std::ranges::any_of(pending_, [&](const auto& entry) {
+              const Drift& drift = entry.second.drift;
+              return drift.needs_gap ||
+                     (drift.remedy == kCopyParts && copier.has_rows(entry.first, drift.parts));
+            });
 }
 
 void Reconciler::settle(Lsn position) {
-  Plan plan = copier_ ? plan_for(copier_->catalog()) : pending_;
+  Plan plan = copier_ ? plan_for(catalog()) : pending_;
   if (!copier_) {
-    std::erase_if(plan, [&](const auto& entry) {
-      return position < entry.second.due && entry.second.drift.remedy != kVerify;
-    });
-    if (std::ranges::any_of(plan, [&](const auto& entry) { return awaits_copy(entry.first); })) {
-      if (history_.is_open()) {
-        throw StartOver();
-      }
-      copier_.emplace(history_, source_, Copier::Slot::kTemporary);
-      replan();
+    std::erase_if(plan, [&](const auto& entry) { return position < entry.second.due; });
+    const auto is_joining = [](const auto& entry) { return entry.second.drift.remedy == kJoin; };
+    if (hindsight_.doubt_from || has_suspects() || std::ranges::any_of(plan, is_joining)) {
+      begin_copy(position);
       return;
     }
   }
+  if (std::ranges::any_of(plan, [](const auto& entry) { return entry.second.drift.needs_gap; })) {
+    require_gap();
+  }
   const Lsn point = copier_ ? copier_->point() : position;
   const TimestampTz time = copier_ ? copier_->time() : source_.catalog_time();
-  const std::vector<std::string> notes =
-      carry_out(plan, copier_ ? copier_->catalog() : source_.catalog(), false);
-  if (history_.operations() > 0) {
-    history_.end_checkpoint({.time = time, .lsn = point, .label = label_of(notes)});
+  const int64_t transactions_in_gap = in_gap_ ? awaiting_copy_ : 0;
+  const Text label = label_of(transactions_in_gap, carry_out(plan, false));
+  if (history_.operations() > 0 || transactions_in_gap > 0) {
+    history_.end_checkpoint({.time = time, .lsn = point, .label = label});
     history_.job().positions.record_copy(point);
   }
   // A replay of what the copy holds would take its tables back in time.
   history_.job().positions.record_keepalive(point);
-  std::erase_if(pending_, [&](const auto& entry) { return plan.contains(entry.first); });
+  for (const auto& [oid, pending] : plan) {
+    pending_.erase(oid);
+    guesses_.erase(oid);
+  }
   copier_.reset();
+  awaiting_copy_ = 0;
+  in_gap_ = hindsight_.needs_gap = false;
+  hindsight_.doubt_from.reset();
+  left_to_copy_.clear();
   replan();
 }
 
 // A table that was dropped and made again, or restored elsewhere, goes on with its history.
 FollowedTable* Reconciler::predecessor_of(const TableShape& table) {
   for (FollowedTable& followed : history_.tables()) {
-    const bool is_vacant =
-        !followed.published || !copier_.value().catalog().contains(followed.shape.oid);
+    const bool is_vacant = !followed.published || !catalog().contains(followed.shape.oid);
     if (is_vacant && followed.shape.schema == table.schema && followed.shape.name == table.name) {
       return &followed;
     }
@@ -243,8 +335,8 @@ void Reconciler::withdraw(FollowedTable& table) {
 }
 
 // Returns a note for each table that it wrote to.
-std::vector<std::string> Reconciler::carry_out(const Plan& plan, const Catalog& catalog,
-                                               bool everything) {
+std::vector<std::string> Reconciler::carry_out(const Plan& plan, bool everything) {
+  const Catalog& catalog = this->catalog();
   history_.begin();
   std::vector<uint32_t> to_copy;
   for (const auto& [oid, pending] : plan) {
@@ -273,10 +365,8 @@ std::vector<std::string> Reconciler::carry_out(const Plan& plan, const Catalog& 
       continue;
     }
     const std::string name = pending.ahead->full_name();
-    noting(pending.drift.remedy == kAdopt
-               ? name + " gained a column with a default"
-               : name + " was copied, since " + pending.drift.reason + " after checkpoint " +
-                     std::to_string(pending.since),
+    noting(pending.drift.remedy == kAdopt ? name + " gained a column with a default"
+                                          : name + " was copied, since " + pending.drift.reason,
            [&] { bring_up(*pending.ahead, pending.drift, everything); });
   }
   for (auto next = history_.tables().begin(); next != history_.tables().end();) {
@@ -305,7 +395,7 @@ void Reconciler::bring_up(const TableShape& source, const Drift& drift, bool eve
     return;
   }
   adopt(history_, *table, source, leeway);
-  if (drift.remedy == kCopy || drift.remedy == kCopyParts) {
+  if (drift.remedy != kAdopt && drift.remedy != kVerify) {
     copier_.value().copy(*table, Copier::Mode::kRecord, drift.parts);
   } else if (drift.remedy == kVerify && !copier_.value().copy(*table, Copier::Mode::kVerify, {})) {
     throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -318,21 +408,62 @@ void Reconciler::bring_up(const TableShape& source, const Drift& drift, bool eve
   }
 }
 
-void Reconciler::align(FollowedTable& table, const Description& described, uint32_t xid) {
+void Reconciler::begin(uint32_t xid, Lsn commit_lsn) {
+  current_ = {xid, commit_lsn};
+  if (copier_) {
+    copier_->confirm(xid);
+  }
+}
+
+// A table that was made by way of a route that another already had was published while empty.
+FollowedTable* Reconciler::admit(uint32_t oid, const Description& described) {
+  review_current();
+  const auto found = catalog().find(oid);
+  if (found == catalog().end() || in_gap_) {
+    return nullptr;
+  }
+  const PublishedTable& table = found->second;
+  const auto has_its_route = [&](const FollowedTable& other) {
+    return other.published && other.shape.route == table.shape.route;
+  };
+  if (!table.is_unmoved || !is_as_made(table.shape, described.columns) ||
+      std::ranges::none_of(history_.tables(), has_its_route) ||
+      predecessor_of(table.shape) != nullptr) {
+    require_gap();
+    return nullptr;
+  }
+  history_.begin();
+  check_table(table);
+  FollowedTable& made = create_history_table(history_, table.shape);
+  relate_tables(history_);
+  pending_.erase(oid);
+  return &made;
+}
+
+void Reconciler::align(FollowedTable& table, const Description& described) {
   const TableShape& known = table.shape;
+  if (const auto guess = guesses_.find(known.oid); guess != guesses_.end()) {
+    if (std::ranges::count(described.columns, guess->second.last_column, &StreamColumn::name) ==
+        0) {
+      hindsight_.old_columns_until = current_.commit;
+      throw StartOver();
+    }
+    guesses_.erase(guess);
+  }
   const bool differs = !looks_the_same(known, described);
   if (differs) {
-    if (!source_.await_visible({&xid, 1})) {
-      throw SqlError(ERRCODE_LOCK_NOT_AVAILABLE, "a transaction that changed the columns of " +
-                                                     pg::quoted(known.full_name()) +
-                                                     " is still waiting to finish at the source");
+    review_current();
+    if (!catalog().contains(known.oid)) {
+      require_gap();
     }
-    review();
+    if (!copier_ && is_suspect(known.oid) && !is_proven()) {
+      start_over_in_doubt(current_.commit);
+    }
   }
-  if (differs || awaits_copy(known.oid)) {
-    const auto found = source_.catalog().find(known.oid);
-    const TableShape ahead = found != source_.catalog().end() ? found->second.shape : TableShape();
-    const auto numbers = number_columns(described.columns, xid, known, ahead);
+  if (differs || is_suspect(known.oid)) {
+    const auto found = catalog().find(known.oid);
+    const TableShape ahead = found != catalog().end() ? found->second.shape : TableShape();
+    const auto numbers = number_columns(described.columns, current_.xid, known, ahead);
     if (!numbers || numbers->empty()) {
       throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                      "the columns of table " + pg::quoted(known.full_name()) +
@@ -345,11 +476,9 @@ void Reconciler::align(FollowedTable& table, const Description& described, uint3
       columns.push_back(column_seen(described.columns[i], known.column((*numbers)[i]),
                                     ahead.column((*numbers)[i])));
     }
-    const int16_t last_number = known.last_number;
     reshape(history_, table, std::move(columns), ahead, Leeway::kNone);
-    // From this checkpoint on the history claims a new column's values, so the copy must agree.
-    for (SourceColumn& column : table.shape.columns) {
-      column.incomplete = column.incomplete && column.number <= last_number;
+    if (std::ranges::any_of(known.columns, &SourceColumn::incomplete)) {
+      require_gap();
     }
     relate_tables(history_);
   }
@@ -359,10 +488,84 @@ void Reconciler::align(FollowedTable& table, const Description& described, uint3
   }
 }
 
-void Reconciler::note_partition(FollowedTable& table, uint32_t partition, uint32_t xid) {
-  if (table.shape.glimpse_part(partition, xid)) {
-    history_.note_change(table);
-    planned_at_.reset();
+void Reconciler::note_partition(FollowedTable& table, uint32_t partition) {
+  if (!table.shape.glimpse_part(partition)) {
+    return;
+  }
+  history_.note_change(table);
+  review_current();
+  const auto found = catalog().find(table.shape.oid);
+  const TablePart* part = found != catalog().end() ? found->second.shape.part(partition) : nullptr;
+  if (part == nullptr || !part->is_native) {
+    require_gap();
+  }
+}
+
+void Reconciler::note_truncation(const FollowedTable& table) {
+  hindsight_.truncated_by[table.shape.oid] = current_.xid;
+  planned_at_.reset();
+}
+
+bool Reconciler::leave_to_copy(uint32_t oid) {
+  review_current();
+  if (!is_suspect(oid)) {
+    return false;
+  }
+  require_gap();
+  left_to_copy_.insert(oid);
+  return true;
+}
+
+// ALTER TABLE keeps everyone from the table until it commits. So if it was under way when a
+// transaction on other tables began, nobody could have seen the table as it was in between.
+std::vector<uint32_t> Reconciler::add_defaults(const std::vector<uint32_t>& changed) {
+  std::vector<uint32_t> tables;
+  if (in_gap_ || current_.commit < hindsight_.old_columns_until) {
+    return tables;
+  }
+  for (const auto& [oid, pending] : pending_) {
+    if (pending.drift.remedy != kAdopt || !pending.ahead) {
+      continue;
+    }
+    FollowedTable& table = *history_.find(oid);
+    const std::vector<SourceColumn> added =
+        defaults_added_by(current_.xid, table.shape, *pending.ahead);
+    if (added.empty() ||
+        (std::ranges::count(changed, oid) > 0 && added.back().stamp != current_.xid)) {
+      continue;
+    }
+    std::vector<SourceColumn> columns = table.shape.columns;
+    columns.insert(columns.end(), added.begin(), added.end());
+    reshape(history_, table, std::move(columns), *pending.ahead, Leeway::kNone);
+    guesses_.try_emplace(oid, Guess{.since = current_.commit}).first->second.last_column =
+        added.back().name;
+    tables.push_back(oid);
+  }
+  return tables;
+}
+
+// Whether the current transaction, like all before it, is known to precede whatever casts doubt.
+bool Reconciler::is_proven() const {
+  return hindsight_.doubt_from || (!looks_.first_unproven() && looks_.vouches_for(current_.xid));
+}
+
+void Reconciler::end(Commit commit, const std::vector<uint32_t>& changed) {
+  if (!in_gap_) {
+    history_.end_checkpoint(std::move(commit));
+  }
+  if (copier_) {
+    ++awaiting_copy_;
+    return;
+  }
+  if (!is_proven()) {
+    looks_.note_applied(current_.xid, current_.commit);
+    for (const uint32_t oid : changed) {
+      last_change_[oid] = current_;
+    }
+  }
+  // Its TRUNCATE may be what the look found.
+  if (!planned_at_ && looks_.unseen().empty() && has_doubts()) {
+    replan();
   }
 }
 

@@ -1,8 +1,16 @@
 // Brings into the history what the stream does not report: see core/replication/table_shape.h.
 //
 // The source's catalog is read before every local commit. A change found there took place at some
-// unknown point, so it is applied when the stream first shows it, or else when the stream reaches
-// the point of that reading. What only a copy can tell is applied at the point of the copy.
+// unknown point after the look before.
+//
+// - One that leaves the rows alone is applied when the stream first shows it, or else when the
+//   stream reaches the point of that look.
+// - One that may not casts doubt on every transaction that no earlier look vouches for. These are
+//   applied but not committed, since the stream may yet explain the change, or show that some
+//   came before it. If doubt remains at the point of the look, the session starts over.
+// - From the first transaction in doubt, the next session commits nothing until the point of a
+//   fresh copy. Unless that copy can prove them right, those transactions and the copy become one
+//   checkpoint: a gap.
 #pragma once
 
 #include "pg/follower/copier.h"
@@ -15,47 +23,88 @@ struct Description {
   bool identity_is_full = false;
 };
 
+// What a session that starts over has learnt of the stream ahead. Losing it can only widen a gap.
+struct Hindsight {
+  std::optional<Lsn> doubt_from;  // the transactions before it are right without a copy
+  bool needs_gap = false;
+  Lsn old_columns_until = 0;  // a transaction up to here lacked a column that seemed older than it
+  std::map<uint32_t, uint32_t> truncated_by;  // a table's last TRUNCATE
+};
+
+// Any method may throw StartOver.
 class Reconciler {
  public:
-  Reconciler(History& history, Source& source) : history_(history), source_(source) {}
+  Reconciler(History& history, Source& source, Hindsight& hindsight)
+      : history_(history), source_(source), hindsight_(hindsight) {}
 
   // The first copy, or a resync. It commits.
   void copy_everything();
 
-  // Looks at the catalog. Throws StartOver if that casts doubt on what is written but uncommitted.
+  // Looks at the catalog.
   void review();
   // While this is true, what has been applied since the last commit may be wrong.
   bool has_doubts() const;
-  // Whether a transaction that changed these tables came before everything that is in doubt.
-  bool precedes_doubts(const std::vector<uint32_t>& changed) const;
-  bool awaits_copy(uint32_t table) const;
   bool needs_copier() const;
-  bool has_work() const { return !pending_.empty(); }
+  bool has_work() const { return !pending_.empty() || needs_copier(); }
 
   // Between transactions, when all that commit before `position` are applied: whether settle() has
   // work. The caller then commits first, unless there are doubts, and again afterwards.
   bool is_due(Lsn position) const;
   void settle(Lsn position);
 
-  // Gives the table the columns that transaction `xid` saw.
-  void align(FollowedTable& table, const Description& described, uint32_t xid);
-  // Transaction `xid` changed rows of a partition, which may be gone before the catalog is read.
-  void note_partition(FollowedTable& table, uint32_t partition, uint32_t xid);
-  void note_truncation(const FollowedTable& table, uint32_t xid);
+  // The rest is about the transaction that begins here.
+  void begin(uint32_t xid, Lsn commit_lsn);
+  // It changes a table that is not followed. Null unless the stream brings all of that table's
+  // rows.
+  FollowedTable* admit(uint32_t oid, const Description& described);
+  // Whether changes to the table can be passed over, since its keys end at this checkpoint.
+  bool is_leaving(uint32_t oid) const { return in_gap_ && !catalog().contains(oid); }
+  // Gives the table the columns that it saw.
+  void align(FollowedTable& table, const Description& described);
+  // It changes rows of a partition, which may be gone before the catalog is read.
+  void note_partition(FollowedTable& table, uint32_t partition);
+  void note_truncation(const FollowedTable& table);
+  // For a row that cannot be written. False if no change at the source accounts for that.
+  bool leave_to_copy(uint32_t oid);
+  // After its changes: adds the columns with defaults that seem to be older than it is, although
+  // the stream has yet to show them. Returns their tables, which must be aligned again.
+  std::vector<uint32_t> add_defaults(const std::vector<uint32_t>& changed);
+  void end(Commit commit, const std::vector<uint32_t>& changed);
 
  private:
   struct Pending {
     Drift drift;
     std::optional<TableShape> ahead;  // none if the table has left the publication
     Lsn due = 0;
-    int64_t since = 0;  // the last checkpoint before it was noticed
   };
   using Plan = std::map<uint32_t, Pending>;
 
+  struct Transaction {
+    uint32_t xid = 0;
+    Lsn commit = 0;
+  };
+
+  // Columns that were added ahead of the stream. Nothing commits until it has borne that out.
+  struct Guess {
+    std::string last_column{};
+    Lsn since = 0;
+  };
+
+  // One that is ahead of the stream.
+  const Catalog& catalog() const { return copier_ ? copier_->catalog() : source_.catalog(); }
   Plan plan_for(const Catalog& catalog) const;
-  bool may_have_been_unlogged(const TableShape& known, const PublishedTable& ahead) const;
   void replan();
-  std::vector<std::string> carry_out(const Plan& plan, const Catalog& catalog, bool everything);
+  bool was_default_missed(const Plan& before) const;
+  void review_current();
+  bool is_suspect(uint32_t oid) const;
+  bool has_suspects() const;
+  bool is_proven() const;
+  Lsn first_in_doubt(uint32_t oid, const Pending& pending, Lsn latest) const;
+  [[noreturn]] void start_over_in_doubt(Lsn latest);
+  void require_gap();
+  void begin_copy(Lsn position);
+
+  std::vector<std::string> carry_out(const Plan& plan, bool everything);
   FollowedTable* predecessor_of(const TableShape& table);
   void bring_up(const TableShape& source, const Drift& drift, bool everything);
   SourceColumn column_seen(const StreamColumn& seen, const SourceColumn* before,
@@ -64,10 +113,19 @@ class Reconciler {
 
   History& history_;
   Source& source_;
+  Hindsight& hindsight_;
+  Looks looks_;
   Plan pending_;
   std::optional<Lsn> planned_at_;
+  Transaction current_;
+  std::map<uint32_t, Transaction> last_change_;
+  std::map<uint32_t, Guess> guesses_;
+
+  // While the stream has yet to reach the point of a copy.
   std::optional<Copier> copier_;
-  std::map<uint32_t, uint32_t> truncated_by_;  // a table's last TRUNCATE in this session
+  int64_t awaiting_copy_ = 0;  // transactions
+  bool in_gap_ = false;
+  std::set<uint32_t> left_to_copy_;
 };
 
 }  // namespace asof::pg

@@ -1,4 +1,4 @@
-// Keeps a statement that may hold a password out of the server's log.
+// Keeps a statement that may hold a password out of the server's log and its statistics.
 #pragma once
 
 #include "pg/boundary/boundary.h"
@@ -10,11 +10,13 @@ extern "C" {
 namespace asof::pg {
 
 // Called once, as the library is loaded.
-void install_log_masking();
+void install_password_masking();
 
 }  // namespace asof::pg
 
 namespace asof::pg::internal {
+
+void blot_out_running_statement();
 
 // It is C: an error leaves it by longjmp, and whoever catches that restores the context stack.
 inline Datum run_hiding_statement(PGFunction function, FunctionCallInfo fcinfo, const char* title) {
@@ -23,6 +25,7 @@ inline Datum run_hiding_statement(PGFunction function, FunctionCallInfo fcinfo, 
   ErrorContextCallback hiding{nullptr, [](void*) { errhidestmt(true); }, nullptr};
   error_context_stack = &hiding;
   pgstat_report_activity(STATE_RUNNING, title);
+  blot_out_running_statement();
   const Datum result = function(fcinfo);
   error_context_stack = outer;
   return result;

@@ -121,7 +121,7 @@ class Streamer {
     settle();
     in_transaction_ = true;
     is_replay_ = job_.positions.already_applied(begin.final_lsn);
-    applier_.begin(begin.xid);
+    applier_.begin(begin.xid, begin.final_lsn);
     if (!history_.is_open()) {
       batch_began_ = Clock::now();
       my_activity().behind_since = begin.committime;
@@ -129,15 +129,14 @@ class Streamer {
   }
 
   void end_source_transaction(const LogicalRepCommitData& commit_data) {
-    applier_.commit(commit_data.commit_lsn, commit_data.end_lsn, commit_data.committime);
+    applier_.commit(commit_data.end_lsn, commit_data.committime);
     in_transaction_ = false;
     position_ = std::max(position_, commit_data.end_lsn);
     const milliseconds batch_time = position_ < goal_ ? kBatchTimeWhenBehind : kBatchTime;
     if (reconciler_.has_doubts()) {
-      if (reconciler_.precedes_doubts(applier_.changed_tables())) {
-        store();
-      }
-    } else if (history_.is_open() && Clock::now() - batch_began_ >= batch_time) {
+      return;
+    }
+    if (history_.is_open() && Clock::now() - batch_began_ >= batch_time) {
       commit();
     } else {
       look_around();
@@ -220,7 +219,6 @@ class Streamer {
 
   // Between transactions. It commits unless the catalog casts doubt on what has been applied.
   void commit() {
-    source_.await_visible(applier_.take_possible_ddl());
     reconciler_.review();
     if (source_.flushed_lsn() > position_ + kFarBehindBytes) {
       goal_ = source_.flushed_lsn();
@@ -272,7 +270,7 @@ class Streamer {
 
 }  // namespace
 
-void follow(const std::string& job_id) {
+void follow(const std::string& job_id, Hindsight& hindsight) {
   History history(job_id);
   const Job& job = history.job();
   if (!history.connection_string()) {
@@ -283,7 +281,7 @@ void follow(const std::string& job_id) {
             "connection string if the copy came from a dump or a template.");
   }
   Source source(history.connection_string().value_or(""), job.publication);
-  Reconciler reconciler(history, source);
+  Reconciler reconciler(history, source, hindsight);
   if (job.copy_pending) {
     reconciler.copy_everything();
   }

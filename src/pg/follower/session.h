@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pg/boundary/boundary.h"
+#include "pg/follower/reconciler.h"
 
 namespace asof::pg {
 
@@ -9,6 +9,6 @@ inline constexpr int kContinuityLost = MAKE_SQLSTATE('5', '5', 'A', 'S', '1');
 
 // Connects to the job's source, and follows it until an error or StartOver is thrown. The caller
 // holds the job's lock, outside any transaction.
-[[noreturn]] void follow(const std::string& job);
+[[noreturn]] void follow(const std::string& job, Hindsight& hindsight);
 
 }  // namespace asof::pg

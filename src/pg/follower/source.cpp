@@ -15,10 +15,10 @@ namespace {
 
 // Pairs each of the `roots` with itself and its partitions. pg_partition_tree() would wait for
 // locks.
-constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp) AS (
-  SELECT oid, oid, relkind, 0::bigint FROM roots
+constexpr const char* kFamilySql = R"(, family (root, oid, relkind, stamp, path) AS (
+  SELECT oid, oid, relkind, 0::bigint, '{}'::oid[] FROM roots
   UNION ALL
-  SELECT f.root, c.oid, c.relkind, greatest(f.stamp, i.xmin::text::bigint)
+  SELECT f.root, c.oid, c.relkind, greatest(f.stamp, i.xmin::text::bigint), f.path || c.oid
   FROM family f JOIN pg_inherits i ON i.inhparent = f.oid JOIN pg_class c ON c.oid = i.inhrelid
   WHERE f.relkind = 'p'
 ))";
@@ -37,16 +37,17 @@ constexpr const char* kTypeMarksSql = R"(, types (atttypid, oid) AS (
 ), marks (atttypid, hashes) AS (
   SELECT u.atttypid, string_agg(hash::text, ' ' ORDER BY hash)
   FROM types u, unnest(ARRAY(
-    SELECT concat(oid, ' ', enumlabel) FROM pg_enum WHERE enumtypid = u.oid
+    SELECT concat(oid, ' ', xmin) FROM pg_enum WHERE enumtypid = u.oid
     UNION ALL
-    SELECT concat(oid, ARRAY(SELECT attnum FROM pg_attribute
-                             WHERE attrelid = typrelid AND NOT attisdropped ORDER BY 1))
+    SELECT concat(oid, ARRAY(SELECT attisdropped FROM pg_attribute
+                             WHERE attrelid = typrelid ORDER BY attnum))
     FROM pg_type WHERE oid = u.oid AND typtype = 'c')) mark, hashtextextended(mark COLLATE "C", 0) hash
   GROUP BY 1
 ))";
 
 // Any DDL that matters adds, removes or rewrites one of these rows. It runs before every commit, so
-// it avoids pg_get_publication_tables(), which may wait for locks too.
+// it avoids pg_get_publication_tables(), which may wait for locks too. A standby's snapshot does
+// not list the running transactions.
 const std::string kDigestSql = std::string(R"(
 WITH RECURSIVE publication AS (
   SELECT xmin, puballtables,
@@ -75,16 +76,29 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
           UNION ALL SELECT hashes FROM marks
           UNION ALL SELECT concat(xmin, entries) FROM publication) stamps (stamp)),
        CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END,
-       (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint)";
+       (extract(epoch FROM clock_timestamp() - '2000-01-01Z') * 1000000)::bigint,
+       CASE WHEN pg_is_in_recovery() THEN pg_snapshot_xmin(taken) ELSE pg_snapshot_xmax(taken) END,
+       array_to_string(ARRAY(SELECT pg_snapshot_xip(taken)), ' ')
+FROM pg_current_snapshot() taken)";
+
+// The transactions that hold a lock which mere changes to rows do not take.
+constexpr const char* kRunningDdlSql = R"(
+SELECT FROM pg_locks GROUP BY virtualtransaction
+HAVING bool_or(transactionid = ANY ($1::xid[]))
+   AND bool_or(locktype = 'object' OR locktype = 'relation' AND
+               mode NOT IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock', 'SIReadLock')))";
 
 // A row for each table (kind 0), then for each of its columns (1), its parts (2) and the columns of
 // its foreign keys (3). It is one statement, for the sake of one snapshot.
+//
+// ATTACH and DETACH rewrite the row of every column, so a table is `unattached` if one is still as
+// the command that made the system columns left it.
 const std::string kCatalogSql = std::string(R"(
 WITH RECURSIVE roots AS (
   SELECT DISTINCT ON (c.oid) c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.relreplident,
          c.relnamespace, p.attrs::int2[], p.qual,
-         CASE WHEN NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid)
-              THEN c.xmin::text::bigint END AS unlisted_stamp
+         b.oid AS publication, b.xmin AS publication_stamp,
+         EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = b.oid AND prrelid = c.oid) AS listed
   FROM pg_publication b, pg_get_publication_tables(b.pubname::text) p
   JOIN pg_class c ON c.oid = p.relid JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE b.pubname = $1 AND n.nspname NOT IN ('asof', 'asof_storage')
@@ -112,6 +126,12 @@ WITH RECURSIVE roots AS (
   SELECT oid, bool_and(has_column_privilege(oid, attnum, 'SELECT')) FILTER (WHERE sent) AS readable,
          string_agg(quote_ident(attname), ', ' ORDER BY attnum) FILTER (WHERE left_out) AS left_out
   FROM columns GROUP BY oid
+), unattached AS (
+  SELECT f.root, f.oid, made.xmin::text, made.cmin::text
+  FROM family f, LATERAL (SELECT xmin, cmin FROM pg_attribute
+                          WHERE attrelid = f.oid AND attnum = -1 OFFSET 0) made
+  WHERE EXISTS (SELECT FROM pg_attribute a WHERE attrelid = f.oid AND attnum > 0
+                AND a.xmin = made.xmin AND a.cmin = made.cmin OFFSET 0)
 ), odd AS (
   SELECT DISTINCT t.oid FROM roots t JOIN family f ON f.root = t.oid JOIN pg_class c ON c.oid = f.oid
   WHERE c.relkind <> 'p' AND (c.relpersistence <> 'p' OR
@@ -119,24 +139,29 @@ WITH RECURSIVE roots AS (
 )
 SELECT t.oid, 0 AS kind, t.relnatts::bigint AS number, t.relname::text, t.nspname::text,
        pg_get_expr(t.qual, t.oid), s.left_out,
-       (SELECT concat(b.xmin,
-                 ARRAY(SELECT oid FROM pg_publication_rel
-                       WHERE prpubid = b.oid AND prrelid = ANY (line) ORDER BY 1),
-                 ARRAY(SELECT concat(n.oid, ':', d.xmin) FROM pg_publication_namespace n
-                       JOIN (SELECT xmin, * FROM pg_depend
-                             WHERE classid = 'pg_class'::regclass AND objid = ANY (line) OFFSET 0) d
-                         ON d.refclassid = 'pg_namespace'::regclass AND d.refobjid = n.pnnspid
-                       WHERE n.pnpubid = b.oid
-                       ORDER BY n.oid, d.objid),
-                 ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = ANY (line)
-                       ORDER BY inhrelid, inhseqno))
-        FROM pg_publication b,
-             array_append(ARRAY(SELECT pg_partition_ancestors(t.oid)::oid), t.oid) line
-        WHERE b.pubname = $1),
+       (SELECT concat(t.publication_stamp, ' ', string_agg(mark, ' ' ORDER BY mark) FILTER (WHERE NOT own),
+                      '/', string_agg(mark, ' ' ORDER BY mark) FILTER (WHERE own))
+        FROM array_append(ARRAY(SELECT pg_partition_ancestors(t.oid)::oid), t.oid) line, LATERAL (
+          SELECT oid::text, false FROM pg_publication_rel
+          WHERE prpubid = t.publication AND prrelid = ANY (line)
+          UNION ALL
+          SELECT mark, own FROM pg_publication_namespace n
+          JOIN (SELECT xmin, * FROM pg_depend
+                WHERE classid = 'pg_class'::regclass AND objid = ANY (line) OFFSET 0) d
+            ON d.refclassid = 'pg_namespace'::regclass AND d.refobjid = n.pnnspid,
+          LATERAL (VALUES (n.oid::text, false), (d.xmin::text, d.objid = t.oid)) marks (mark, own)
+          WHERE n.pnpubid = t.publication
+          UNION ALL
+          SELECT xmin::text, inhrelid = t.oid FROM pg_inherits WHERE inhrelid = ANY (line)
+        ) marks (mark, own)),
        t.relkind = 'p',
        s.readable AND has_schema_privilege(t.relnamespace, 'USAGE') AND NOT row_security_active(t.oid),
-       odd.oid IS NOT NULL, NULL::oid, t.unlisted_stamp
+       odd.oid IS NOT NULL, t.listed::int::oid,
+       EXISTS (SELECT FROM pg_depend d WHERE classid = 'pg_class'::regclass AND objid = t.oid
+               AND refclassid = 'pg_namespace'::regclass
+               AND d.xmin::text = u.xmin AND d.cmin::text = u.cmin OFFSET 0)::int::bigint
 FROM roots t LEFT JOIN facts s USING (oid) LEFT JOIN odd USING (oid)
+  LEFT JOIN unattached u ON u.root = t.oid AND u.oid = t.oid
 UNION ALL
 SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
        (SELECT l.oid::regcollation::text FROM pg_collation l, pg_type y
@@ -146,7 +171,9 @@ SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
 FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
   LEFT JOIN marks h USING (atttypid)
 UNION ALL
-SELECT f.root, 2, f.oid::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, c.relfilenode, f.stamp
+SELECT f.root, 2, f.oid::bigint, c.xmin::text, NULL, NULL, NULL, NULL,
+       (SELECT coalesce(bool_and(step IN (SELECT oid FROM unattached)), true) FROM unnest(f.path) step),
+       NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
 UNION ALL
 SELECT t.oid, 3, k.oid::bigint * 100 + n, own::text, referenced::text, NULL, NULL, NULL, n = 1, NULL, NULL,
@@ -225,6 +252,8 @@ bool Source::refresh() {
   const Result row = connection_.execute("digest", {publication_});
   flushed_lsn_ = row.lsn(0, 1);
   time_ = row.number(0, 2);
+  const std::vector<int64_t> running = numbers_in(row.text(0, 4));
+  snapshot_ = {static_cast<uint32_t>(row.number(0, 3)), {running.begin(), running.end()}};
   if (!digest_.empty() && digest_ == row.text(0, 0)) {
     return false;
   }
@@ -254,11 +283,13 @@ Catalog Source::read_catalog() {
       shape.schema = text(4);
       shape.filter = text(5);
       table.left_out = text(6);
-      shape.membership = text(7);
+      shape.route = text(7).substr(0, text(7).find('/'));
+      shape.membership = text(7).substr(shape.route.size());
       shape.partitioned = rows.flag(row, 8);
       table.readable = rows.flag(row, 9);
       table.has_odd_part = rows.flag(row, 10);
-      table.unlisted_stamp = rows.is_null(row, 12) ? std::nullopt : std::optional(id(12));
+      shape.listed = id(11) != 0;
+      table.is_unmoved = id(12) != 0;
     } else if (id(1) == 1) {
       shape.columns.push_back({.number = number,
                                .name = text(3),
@@ -272,7 +303,11 @@ Catalog Source::read_catalog() {
                                .missing = rows.is_null(row, 6) ? std::nullopt : Text(text(6)),
                                .type_marks = numbers_in(text(7))});
     } else if (id(1) == 2) {
-      shape.parts.push_back({.oid = id(2), .file = id(11), .stamp = id(12)});
+      shape.parts.push_back({.oid = id(2),
+                             .file = id(11),
+                             .stamp = id(12),
+                             .altered_by = id(3),
+                             .is_native = rows.flag(row, 8)});
     } else {
       if (rows.flag(row, 8) || shape.foreign_keys.empty()) {
         shape.foreign_keys.push_back({id(11), {}});
@@ -283,19 +318,18 @@ Catalog Source::read_catalog() {
   return catalog;
 }
 
-bool Source::await_visible(std::span<const uint32_t> xids) {
+void Source::await_ddl_of(std::span<const uint32_t> xids) {
   const std::string array =
       "{" + joined(xids, [](uint32_t xid) { return std::to_string(xid); }) + "}";
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
-  while (!xids.empty() &&
-         connection_.query("SELECT FROM pg_locks WHERE transactionid = ANY ($1::xid[])", {array})
-                 .rows() > 0) {
+  while (connection_.query(kRunningDdlSql, {array}).rows() > 0) {
     if (Clock::now() > deadline) {
-      return false;
+      throw SqlError(ERRCODE_LOCK_NOT_AVAILABLE,
+                     "a transaction that may have run DDL is still waiting to finish at the source")
+          .hint("Check the source's synchronous standbys. The job cannot be one of them.");
     }
     doze(std::chrono::milliseconds(2));
   }
-  return true;
 }
 
 }  // namespace asof::pg

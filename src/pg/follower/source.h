@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "core/replication/looks.h"
 #include "core/replication/table_shape.h"
 #include "pg/follower/connection.h"
 
@@ -26,9 +27,7 @@ struct PublishedTable {
   bool readable = false;      // every published column of every row, by the source's role
   bool has_odd_part = false;  // a partition is unlogged, or identifies its rows otherwise
   std::string left_out;       // generated columns, which the source does not send
-  // The transaction that last wrote its pg_class row. None if the publication names the table,
-  // which keeps it from being made unlogged.
-  std::optional<uint32_t> unlisted_stamp;
+  bool is_unmoved = false;    // it has had its schema, and its parent or none, since it was made
 };
 
 using Catalog = std::map<uint32_t, PublishedTable>;
@@ -64,12 +63,14 @@ class Source {
   // Every transaction that saw an older catalog commits before this point.
   Lsn catalog_lsn() const { return catalog_lsn_; }
   TimestampTz catalog_time() const { return catalog_time_; }
+  // The catalog shows the DDL of every transaction that this sees.
+  const SourceSnapshot& snapshot() const { return snapshot_; }
   Lsn flushed_lsn() const { return flushed_lsn_; }
   TimestampTz time() const { return time_; }
 
-  // The stream can bring a transaction just before its DDL shows. Returns false if one of them is
-  // still not visible after a second, as when it waits for a standby.
-  bool await_visible(std::span<const uint32_t> xids);
+  // The stream can bring a transaction just before its DDL shows. Once this returns, refresh() will
+  // find that of these. Throws if that takes long, as when one of them waits for a standby.
+  void await_ddl_of(std::span<const uint32_t> xids);
 
  private:
   Catalog read_catalog();
@@ -81,6 +82,7 @@ class Source {
   Catalog catalog_;
   Lsn catalog_lsn_ = 0;
   TimestampTz catalog_time_ = 0;
+  SourceSnapshot snapshot_;
   Lsn flushed_lsn_ = 0;
   TimestampTz time_ = 0;
 };

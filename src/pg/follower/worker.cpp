@@ -1,5 +1,4 @@
 // A job's background worker. It runs one session after another, and decides what an error means.
-#include "pg/follower/copier.h"
 #include "pg/follower/job_lock.h"
 #include "pg/follower/launcher.h"
 #include "pg/follower/session.h"
@@ -138,7 +137,7 @@ class Worker {
     const std::string activity = "following " + job_;
     call([&] { pgstat_report_activity(STATE_RUNNING, activity.c_str()); });
     try {
-      follow(job_);
+      follow(job_, hindsight_);
     } catch (const StartOver&) {
       return;
     }
@@ -162,6 +161,7 @@ class Worker {
   const std::string job_;
   const JobLock presence_;
   const JobLock following_;
+  Hindsight hindsight_;
   bool is_present_ = false;
   bool is_following_ = false;
   bool stopping_ = false;
