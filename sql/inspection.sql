@@ -26,6 +26,11 @@ TABLE summary;
 TABLE segments;
 SELECT * FROM h WHERE k = 1 AND c >= 4 ORDER BY c;
 
+-- 5,001 rows of a four-byte key and checkpoint, and 32 bytes of text that do not compress.
+SELECT name, role, raw_bytes, compression > 1.5 AS compresses FROM asof.columns;
+SELECT sum(stored_bytes)::float8 / min(live_bytes) BETWEEN 0.9 AND 1 AS add_up
+FROM asof.columns JOIN asof.tables USING (relation);
+
 SELECT asof.compact('pg_am');
 SELECT asof.compact(0);
 BEGIN READ ONLY;

@@ -92,6 +92,7 @@ INSERT INTO kinds (use, type, formula, edges) VALUES
   ('value', '"char"', 'chr(65 + n % 26)', '{}'),
   ('value', 'name', 'to_hex(h)', '{}'),
   ('value', 'interval', $$n * interval '1 day 1 second'$$, '{1 month, 30 days, 720 hours}'),
+  ('value', 'time', $$time '00:00' + n * interval '7 minutes 1 us'$$, '{24:00}'),
   ('value', 'timetz', $$timetz '00:00+02' + n * interval '1 second'$$, '{}'),
   ('value', 'macaddr', 'left(md5(h::text), 12)', '{}'),
   ('value', 'inet', $$inet '10.0.0.0' + n$$, '{::1}'),

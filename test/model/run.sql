@@ -27,6 +27,7 @@ SET jit = off;
 \ir reads.sql
 \ir joins.sql
 \ir floors.sql
+\ir indexes.sql
 \ir writes.sql
 \ir changes.sql
 \ir trial.sql

@@ -15,6 +15,10 @@ BEGIN
   FOR i IN 1..queries LOOP
     EXECUTE format('CALL %s()', pick(VARIADIC readers));
   END LOOP;
+  FOR i IN 1..CASE WHEN any_index() IS NULL THEN 0 ELSE 1 + queries / 4 END LOOP
+    EXECUTE format('CALL %s()', pick('read_by_index', 'read_by_index', 'read_by_index',
+                                     'read_joined_by_index'));
+  END LOOP;
 END $$;
 
 CREATE PROCEDURE compact() LANGUAGE plpgsql AS $$
@@ -35,6 +39,9 @@ BEGIN
   END LOOP;
   IF chance(0.2) THEN
     CALL compact();
+  END IF;
+  IF chance(0.3) THEN
+    CALL add_or_drop_index();
   END IF;
   CALL read_some(4);
   RAISE SQLSTATE 'UNDO1';
@@ -83,7 +90,13 @@ BEGIN
     IF chance(0.3) THEN
       CALL write_and_roll_back();
     END IF;
+    IF chance(0.5) THEN
+      CALL add_or_drop_index();
+    END IF;
     CALL write_burst();
+    IF chance(0.3) THEN
+      CALL add_or_drop_index();
+    END IF;
     IF chance(0.2) THEN
       CALL compact();
     END IF;

@@ -33,8 +33,8 @@ int64_t merge_rows(const View& inputs, const Layout& layout, PageStore& store, O
 }
 
 std::optional<Descriptor> merge_segments(const View& inputs, const Layout& layout, PageStore& store,
-                                         OnRepeat on_repeat) {
-  SegmentSink sink(layout, store);
+                                         OnRepeat on_repeat, const Progress& progress) {
+  SegmentSink sink(layout, store, progress);
   const int64_t repeats = merge_rows(inputs, layout, store, on_repeat, sink);
   // The inputs are about to be deleted.
   require_sound(sink.rows() + repeats + count_hidden_rows(inputs, store) == inputs.stored_rows(),

@@ -4,8 +4,10 @@
 
 namespace asof {
 
-void Scan::start(std::span<const KeyRange> ranges, const Selection& selection) {
+void Scan::start(std::span<const KeyRange> ranges, const Selection& selection,
+                 std::span<const Interval> checkpoints) {
   selection_ = selection;
+  checkpoints_ = checkpoints;
   ranges_ = selection.window.overlaps(view_.window()) ? ranges : ranges.first(0);
   exact_ = !ranges.empty() && ranges.front().exact;
   in_range_ = false;
@@ -33,6 +35,9 @@ void Scan::read_each(std::optional<Engine>& engine, Start start) {
   while (output_.room() > 0 && (in_range_ || !ranges_.empty())) {
     if (!in_range_) {
       store_.poll();
+      if (!checkpoints_.empty()) {
+        selection_.window.checkpoints = checkpoints_[checkpoints_.size() - ranges_.size()];
+      }
       start(*engine, ranges_.front());
       ranges_ = ranges_.subspan(1);
     }
@@ -43,7 +48,8 @@ void Scan::read_each(std::optional<Engine>& engine, Start start) {
 Adjacency Scan::adjacency() const {
   const Window& all = view_.window();
   const Window& wanted = selection_.window;
-  if (selection_.as_of || selection_.by_version || !wanted.versions.covers(all.versions)) {
+  if (selection_.as_of || selection_.by_version || !checkpoints_.empty() ||
+      !wanted.versions.covers(all.versions)) {
     return {};
   }
   return {selection_.backward ? -1 : 1, wanted.checkpoints.min <= all.checkpoints.min,

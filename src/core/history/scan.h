@@ -16,8 +16,10 @@ class Scan {
   void set_filter(RunFilter* filter) { output_.set_filter(filter); }
 
   // The ranges are all exact or all not, do not overlap, and last as long as the scan.
-  // They are read in the order given.
-  void start(std::span<const KeyRange> ranges, const Selection& selection);
+  // They are read in the order given. Exact ones that are not read as of a checkpoint may each
+  // have `checkpoints` of their own, within those of the selection; a key may then come again.
+  void start(std::span<const KeyRange> ranges, const Selection& selection,
+             std::span<const Interval> checkpoints = {});
   // Sends up to `max_rows` rows to the sink and returns their count, which is 0 only at the end.
   size_t read(size_t max_rows);
 
@@ -31,7 +33,8 @@ class Scan {
   PageStore& store_;
   Output output_;
   Selection selection_;
-  std::span<const KeyRange> ranges_;  // not yet started
+  std::span<const KeyRange> ranges_;       // not yet started
+  std::span<const Interval> checkpoints_;  // empty, or for all the ranges
   bool exact_ = false;
   bool in_range_ = false;
   std::optional<Floors> floors_;

@@ -11,6 +11,15 @@ void require_format(const char* what, uint32_t found, uint32_t current) {
   require_sound(found > 0, "a format version is zero");
 }
 
+int64_t Sidecar::id() const { return empty() ? 0 : Descriptor::summary_of(descriptor).id; }
+
+bool Descriptor::is_encoded_in(Bytes encoded) const {
+  const SegmentSummary other = summary_of(encoded);
+  return other.nonce == nonce &&
+         ((other.flags & kHasSidecars) != 0 ? decode(encoded).sidecars == sidecars
+                                            : sidecars.empty());
+}
+
 int64_t Descriptor::bytes() const {
   return page_bytes + static_cast<int64_t>(sizeof(SegmentSummary) +
                                            columns.size() * sizeof(ColumnSpec) + inlined.size());
@@ -19,11 +28,20 @@ int64_t Descriptor::bytes() const {
 std::string Descriptor::encode() const {
   std::string encoded;
   encoded.reserve(bytes() - page_bytes + sizeof(uint32_t));
-  append<SegmentSummary>(encoded, *this);
+  SegmentSummary summary = *this;
+  summary.flags = sidecars.empty() ? flags & ~kHasSidecars : flags | kHasSidecars;
+  append(encoded, summary);
   append_counted(encoded, columns);
   if ((flags & kIsOverlay) != 0) {
     append(encoded, overlay.target);
     append_counted(encoded, overlay.fields);
+  }
+  if (!sidecars.empty()) {
+    append(encoded, static_cast<uint32_t>(sidecars.size()));
+    for (const Sidecar& sidecar : sidecars) {
+      append(encoded, sidecar.index);
+      append_sized(encoded, sidecar.descriptor);
+    }
   }
   return encoded.append(inlined);
 }
@@ -39,6 +57,11 @@ Descriptor Descriptor::decode(Bytes encoded) {
   descriptor.columns = in.read_counted<ColumnSpec>();
   if ((descriptor.flags & kIsOverlay) != 0) {
     descriptor.overlay = {in.read<uint64_t>(), in.read_counted<OverlaidField>()};
+  }
+  if ((descriptor.flags & kHasSidecars) != 0) {
+    for (auto count = in.read<uint32_t>(); count > 0; --count) {
+      descriptor.sidecars.push_back({in.read<uint64_t>(), std::string(in.read_sized())});
+    }
   }
   descriptor.inlined = in.rest();
   descriptor.root.hint.buffer = 0;

@@ -2,7 +2,8 @@
 //
 //   SegmentSummary, the count of columns (4 bytes), a ColumnSpec for each,
 //   for an overlay: its target, the count of fields (4 bytes), an OverlaidField for each,
-//   the inlined bytes
+//   with kHasSidecars: their count (4 bytes), and for each its index, its size (4 bytes) and
+//   itself, the inlined bytes
 #pragma once
 
 #include "core/segment/key_sketch.h"
@@ -29,6 +30,7 @@ enum SegmentFlag : uint32_t {
   kIsOverlay = 4,
   kSetsRestored = 8,  // an overlay that marks some row as restored
   kHasWideValues = 16,
+  kHasSidecars = 32,  // set by encode()
 };
 
 struct SegmentSummary {
@@ -61,14 +63,33 @@ struct OverlaySummary {
   std::vector<OverlaidField> fields;  // by id
 };
 
+// A segment's or an overlay's share of a secondary index (core/index/sidecar.h).
+struct Sidecar {
+  uint64_t index;          // the index's signature
+  std::string descriptor;  // encoded
+
+  bool empty() const { return descriptor.empty(); }  // no row has an indexed value
+  int64_t id() const;                                // of its pages, or 0
+  bool operator==(const Sidecar&) const = default;
+};
+
 struct Descriptor : SegmentSummary {
   std::vector<ColumnSpec> columns;
   OverlaySummary overlay;  // with kIsOverlay
   std::string inlined;
+  // The only thing that a later manifest may change while the nonce stays the same.
+  std::vector<Sidecar> sidecars{};
+
+  // Null if it has none for the index.
+  const Sidecar* find_sidecar(uint64_t index) const {
+    const auto found = std::ranges::find(sidecars, index, &Sidecar::index);
+    return found != sidecars.end() ? &*found : nullptr;
+  }
+  bool is_encoded_in(Bytes encoded) const;
 
   // What users know it by. Ids and sequence numbers are drawn from one counter.
   int64_t number() const { return id != 0 ? id : last_write; }
-  // The space that it takes, pages and all.
+  // The space that it takes, pages and all, without its sidecars.
   int64_t bytes() const;
 
   std::string encode() const;

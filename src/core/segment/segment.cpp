@@ -30,7 +30,9 @@ void require_same_type(const ColumnSpec& stored, const ColumnSpec& wanted) {
 }
 
 Segment::Segment(Descriptor descriptor, const Layout& layout)
-    : descriptor_(std::move(descriptor)), fills_(layout.fills) {
+    : descriptor_(std::move(descriptor)),
+      fills_(layout.fills),
+      sidecars_(descriptor_.sidecars.size()) {
   if (descriptor_.key_signature != layout.key_signature) {
     throw Error(Error::Kind::kLayoutChanged,
                 "stored rows have other key, checkpoint or version columns than their table");
@@ -50,6 +52,12 @@ Segment::Segment(Descriptor descriptor, const Layout& layout)
     }
   }
   has_dropped_columns_ = present < stored.size();
+}
+
+Segment& Segment::load_sidecar(const Sidecar& sidecar, const Layout& layout) {
+  std::unique_ptr<Segment>& opened = sidecars_[&sidecar - descriptor_.sidecars.data()];
+  opened = std::make_unique<Segment>(Descriptor::decode(sidecar.descriptor), layout);
+  return *opened;
 }
 
 IndexNode& Segment::load_root(PageStore& store) {

@@ -61,6 +61,11 @@ class Segment {
   Segment& operator=(const Segment&) = delete;
 
   const Descriptor& descriptor() const { return descriptor_; }
+  // One of the descriptor's, which is not empty. It stays open.
+  Segment& open(const Sidecar& sidecar, const Layout& layout) {
+    const std::unique_ptr<Segment>& opened = sidecars_[&sidecar - descriptor_.sidecars.data()];
+    return opened ? *opened : load_sidecar(sidecar, layout);
+  }
 
   IndexNode& root(PageStore& store) { return root_ ? use(*root_) : load_root(store); }
   IndexNode& child(PageStore& store, IndexNode& parent, uint32_t slot) {
@@ -157,6 +162,7 @@ class Segment {
     node.mark_used();
     return node;
   }
+  Segment& load_sidecar(const Sidecar& sidecar, const Layout& layout);
   IndexNode& load_root(PageStore& store);
   IndexNode& load_child(PageStore& store, IndexNode& parent, uint32_t slot);
   IndexNode& filtered_node_for(PageStore& store, Bytes key) {
@@ -172,6 +178,7 @@ class Segment {
   Descriptor descriptor_;
   std::vector<StoredColumn> columns_;
   std::shared_ptr<const Fills> fills_;
+  std::vector<std::unique_ptr<Segment>> sidecars_;
   bool has_dropped_columns_ = false;
 };
 

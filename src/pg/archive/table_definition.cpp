@@ -192,8 +192,8 @@ std::string source_sql(const ArchivedColumn& column) {
 }
 
 // CREATE refuses these, so they are put in afterwards.
-constexpr std::string_view kMaintainedOptions[] = {option::kLastId, option::kId, option::kShape,
-                                                   option::kFill};
+constexpr std::string_view kMaintainedOptions[] = {option::kLastId, option::kIndexes, option::kId,
+                                                   option::kShape, option::kFill};
 
 std::string options_sql(Options options) {
   for (const std::string_view name : kMaintainedOptions) {

@@ -17,7 +17,7 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-constexpr int64_t kFirstManifest = -1;  // its id in the log
+constexpr int64_t kFirstGeneration = 1;
 
 archive::SegmentKey key_of(const Descriptor& segment) { return {segment.nonce, segment.pages}; }
 
@@ -33,41 +33,22 @@ void require_readable_storage(Relation relation, const Backing& backing) {
   }
 }
 
-// Those that have pages, overlays included.
 std::vector<Descriptor> paged_segments(const LogState& log) {
-  std::vector<Descriptor> segments;
-  std::ranges::transform(log.view, std::back_inserter(segments), &View::Member::descriptor);
-  std::ranges::transform(log.overlays, std::back_inserter(segments), &Segment::descriptor);
+  std::vector<Descriptor> segments = log.stored_segments();
   std::erase_if(segments, [](const Descriptor& segment) { return segment.pages == 0; });
   return segments;
 }
 
 // As if a merge had taken over every record that the snapshot sees, and there were no others.
 std::string manifest_of(const LogState& log) {
-  Arena descriptors;
-  Manifest manifest{{{log.next_sequence, kHighest}}, {}, {}, log.trimming};
+  LoadedManifest manifest{kFirstGeneration, random_nonce(), {{log.next_sequence, kHighest}}, {},
+                          log.overlays,     log.trimming};
   for (const LogState::Entry& entry : log.entries) {
     if (entry.segment && entry.status != LogState::Status::kInFlight) {
-      manifest.segments.push_back(
-          {descriptors.copy(entry.segment->descriptor().encode()), entry.cut});
+      manifest.segments.push_back({entry.segment, entry.cut});
     }
   }
-  for (const std::shared_ptr<Segment>& overlay : log.overlays) {
-    manifest.overlays.push_back(descriptors.copy(overlay->descriptor().encode()));
-  }
-  return encode_manifest(manifest, random_nonce());
-}
-
-void add_manifest(const Table& table, Bytes manifest) {
-  BackingHeap log(table.backing.log, RowExclusiveLock);
-  for (int32_t page = 0; !manifest.empty(); ++page) {
-    const Bytes part = manifest.substr(0, kPageCapacity);
-    log.insert({kFirstManifest, page, part}, writing_command());
-    manifest.remove_prefix(part.size());
-  }
-  log.close();
-  forget_cached_logs();
-  next_command();
+  return encode_manifest(manifest);
 }
 
 // Points a restored segment's index at the places where its pages have landed. Otherwise each
@@ -221,7 +202,10 @@ void import_table(Relation relation, Bytes manifest, const PageDownload& downloa
       listed.segments.empty() && listed.trimming == Trimming{}) {
     return;
   }
-  add_manifest(*table, manifest);
+  LogWriter writer(*table);
+  writer.add_manifest(kFirstGeneration, manifest);
+  writer.close();
+  next_command();
   const std::shared_ptr<const LogState> log =
       read_log(*table, present_snapshot(), LogPurpose::kPeek);
   int64_t last_number = log->next_sequence;

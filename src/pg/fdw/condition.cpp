@@ -1,5 +1,6 @@
 #include "pg/fdw/condition.h"
 
+#include "pg/index/table_index.h"
 #include "pg/schema/lists.h"
 
 extern "C" {
@@ -27,10 +28,14 @@ Oid default_family(const Expr* column) {
   return call([&] { return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf; });
 }
 
+std::span<const AttrNumber> indexed_columns(const TableIndex* index) {
+  return index != nullptr ? index->attnums() : std::span<const AttrNumber>();
+}
+
 class Matcher {
  public:
-  Matcher(const Definition& definition, PlannerInfo* root, RelOptInfo* rel)
-      : definition_(definition), root_(root), rel_(rel) {}
+  Matcher(const Definition& definition, const TableIndex* index, PlannerInfo* root, RelOptInfo* rel)
+      : definition_(definition), index_(index), root_(root), rel_(rel) {}
 
   std::optional<Condition> match(RestrictInfo* clause) const {
     if (clause->pseudoconstant || !restriction_is_securely_promotable(clause, rel_)) {
@@ -88,8 +93,15 @@ class Matcher {
     const AttrNumber column = column_of(rel_, side);
     Condition found{Condition::kKey, 0, Condition::kEqual, type, false, operand};
     const std::vector<AttrNumber>& key = definition_.key_columns;
+    const std::span<const AttrNumber> indexed = indexed_columns(index_);
+    const KeyCodec* codec = nullptr;
     bool takes_operand = false;
-    if (column == definition_.checkpoint_column) {
+    if (const auto place = std::ranges::find(indexed, column); place != indexed.end()) {
+      found.column = Condition::kIndexed;
+      found.part = static_cast<int>(place - indexed.begin());
+      found.is_loose = true;
+      codec = &index_->codec();
+    } else if (column == definition_.checkpoint_column) {
       found.column = Condition::kCheckpoint;
       takes_operand = definition_.checkpoint.takes_operand(type);
     } else if (column == definition_.version_column) {
@@ -97,8 +109,9 @@ class Matcher {
       takes_operand = definition_.version.takes_operand(type);
     } else if (const auto part = std::ranges::find(key, column); part != key.end()) {
       found.part = static_cast<int>(part - key.begin());
-      takes_operand = definition_.key.takes_operand(found.part, type);
+      codec = &definition_.key;
     }
+    takes_operand |= codec != nullptr && codec->takes_operand(found.part, type);
     if (!takes_operand || !is_operand(operand)) {
       return std::nullopt;
     }
@@ -110,11 +123,11 @@ class Matcher {
     }
     found.op = static_cast<Condition::Operator>(strategy - 1);
     const bool agrees_with_bytes =
-        found.column != Condition::kKey ||
+        codec == nullptr ||
         (found.op == Condition::kEqual ? !OidIsValid(collation) || call([&] {
           return get_collation_isdeterministic(collation);
         })
-                                       : definition_.key.keeps_order(found.part, collation));
+                                       : codec->keeps_order(found.part, collation));
     return agrees_with_bytes ? std::optional(found) : std::nullopt;
   }
 
@@ -160,6 +173,7 @@ class Matcher {
   }
 
   const Definition& definition_;
+  const TableIndex* index_;
   PlannerInfo* root_;
   RelOptInfo* rel_;
 };
@@ -193,8 +207,11 @@ Expr* as_of_operand(const Definition& definition, const RelOptInfo* rel, const E
              : nullptr;
 }
 
-AttrNumber column_of(const Definition& definition, const Condition& condition) {
+AttrNumber column_of(const Definition& definition, std::span<const AttrNumber> indexed,
+                     const Condition& condition) {
   switch (condition.column) {
+    case Condition::kIndexed:
+      return indexed[condition.part];
     case Condition::kKey:
       return definition.key_columns[condition.part];
     case Condition::kCheckpoint:
@@ -209,26 +226,37 @@ AttrNumber column_of(const Definition& definition, const Condition& condition) {
 
 std::optional<Condition> match_condition(const Definition& definition, PlannerInfo* root,
                                          RelOptInfo* rel, RestrictInfo* clause) {
-  return Matcher(definition, root, rel).match(clause);
+  std::optional<Condition> found = Matcher(definition, nullptr, root, rel).match(clause);
+  for (size_t i = 0; !found && i < definition.indexes.size(); ++i) {
+    found = Matcher(definition, definition.indexes[i].get(), root, rel).match(clause);
+  }
+  return found;
 }
 
 bool is_default_order(Oid family, const Expr* column) { return family == default_family(column); }
 
 Pushdown::Pushdown(const Definition& definition, PlannerInfo* root, RelOptInfo* rel,
-                   const List* clauses) {
-  const Matcher matcher(definition, root, rel);
+                   const List* clauses, const TableIndex* searched)
+    : index(searched) {
+  const Matcher matcher(definition, index, root, rel);
   std::vector<Condition> matched;
   for (RestrictInfo* clause : pointers_in<RestrictInfo>(clauses)) {
     if (const std::optional<Condition> condition = matcher.match(clause)) {
       matched.push_back(*condition);
       if (condition->op == Condition::kEqual) {
-        constant_columns.push_back(column_of(definition, *condition));
+        constant_columns.push_back(column_of(definition, indexed_columns(index), *condition));
       }
     }
   }
 
+  if (index != nullptr) {
+    std::ranges::copy_if(matched, std::back_inserter(conditions), [](const Condition& condition) {
+      return condition.column == Condition::kKey && condition.part == 0 && !condition.is_equality();
+    });
+  }
+  const Condition::Column leading = index != nullptr ? Condition::kIndexed : Condition::kKey;
   const auto is_on_next_part = [&](const Condition& condition) {
-    return condition.column == Condition::kKey && condition.part == static_cast<int>(equal_parts);
+    return condition.column == leading && condition.part == static_cast<int>(equal_parts);
   };
   for (;; ++equal_parts) {
     const Condition* best = nullptr;
@@ -243,11 +271,12 @@ Pushdown::Pushdown(const Definition& definition, PlannerInfo* root, RelOptInfo* 
     }
     conditions.push_back(*best);
   }
-  exact_keys = equal_parts == definition.key.parts();
+  exact_keys = index == nullptr && equal_parts == definition.key.parts();
   std::ranges::copy_if(matched, std::back_inserter(conditions), is_on_next_part);
   for (const Condition& condition : matched) {
-    if (condition.column == Condition::kValid ? !std::exchange(as_of, true)
-                                              : condition.column != Condition::kKey) {
+    if (condition.column == Condition::kValid
+            ? !std::exchange(as_of, true)
+            : condition.column != Condition::kKey && condition.column != Condition::kIndexed) {
       conditions.push_back(condition);
     }
   }

@@ -11,11 +11,11 @@ namespace asof::pg {
 
 // `column op operand`, where the operand is the same for every row of a scan.
 struct Condition {
-  enum Column { kKey, kCheckpoint, kVersion, kValid };
+  enum Column { kKey, kCheckpoint, kVersion, kValid, kIndexed };
   enum Operator { kLess, kAtMost, kEqual, kAtLeast, kGreater, kAny, kContains };
 
   Column column;
-  int part;  // of the key
+  int part;  // of the key, or of the index
   Operator op;
   Oid type;  // of the operand, or of its elements; not a domain
   // The clause needs checking all the same: the scan only narrows the rows to some bounds.
@@ -28,17 +28,24 @@ struct Condition {
 
 // The conditions chosen from some clauses: = or = ANY on leading parts of the key, bounds on the
 // next part, bounds on the checkpoint and version, and one `valid @>`.
+//
+// With an index, its columns take the key's place, and the key has only bounds on its first part.
 struct Pushdown {
+  const TableIndex* index;
   std::vector<Condition> conditions;  // those on the key come first, by part
-  size_t equal_parts = 0;
+  size_t equal_parts = 0;             // of the index, if there is one
   bool exact_keys = false;
   bool as_of = false;
   // The columns that some clause, chosen or not, makes the same in every row.
   std::vector<AttrNumber> constant_columns;
 
   // `clauses` are RestrictInfos.
-  Pushdown(const Definition& definition, PlannerInfo* root, RelOptInfo* rel, const List* clauses);
+  Pushdown(const Definition& definition, PlannerInfo* root, RelOptInfo* rel, const List* clauses,
+           const TableIndex* searched = nullptr);
 
+  bool searches_index() const {
+    return std::ranges::count(conditions, Condition::kIndexed, &Condition::column) > 0;
+  }
   bool answers(const RestrictInfo* clause) const;
 };
 
@@ -49,7 +56,9 @@ std::optional<Condition> match_condition(const Definition& definition, PlannerIn
 // The `c` of a clause `valid @> c`, whatever it names; else null.
 Expr* as_of_operand(const Definition& definition, const RelOptInfo* rel, const Expr* clause);
 
-AttrNumber column_of(const Definition& definition, const Condition& condition);
+// `indexed` are the index's columns.
+AttrNumber column_of(const Definition& definition, std::span<const AttrNumber> indexed,
+                     const Condition& condition);
 
 const Expr* without_relabelling(const Expr* expression);
 // The column of `rel` that an expression is, looking through relabelling; else InvalidAttrNumber.

@@ -1,6 +1,7 @@
 #include "pg/fdw/estimates.h"
 
 #include "pg/fdw/bounds.h"
+#include "pg/index/table_index.h"
 #include "pg/schema/lists.h"
 #include "pg/versions/planner.h"
 
@@ -26,6 +27,12 @@ constexpr double kCursorCost = 8;  // starting on a key range in one segment
 constexpr double kReturnedRowCost = 1.5;
 constexpr double kMergedKeyCost = 1;  // choosing a key's row as of a checkpoint
 
+constexpr double kSidecarSeekCost = 1;
+constexpr double kEntryCost = 0.2;      // passing over an index's entry
+constexpr double kSortedEntryCost = 1;  // putting a wanted one in order
+constexpr double kUnindexedRowCost = 0.5;
+constexpr double kCandidateCost = 3;  // finding a key's row as of a checkpoint
+
 // Plans outlive the size of a table that has only just been made.
 constexpr double kFewestRowsCosted = 1000;
 
@@ -45,17 +52,30 @@ HeapTuple statistics_with_distinct(Oid relid, AttrNumber column, double distinct
   return row;
 }
 
+// 0 if it is not known.
+double count_distinct(const Table& table, AttrNumber column) {
+  if (!table.last_read || table.last_read->view.empty()) {
+    return 0;
+  }
+  const View& view = table.last_read->view;
+  if (table.definition.key.parts() == 1 && table.definition.key_columns[0] == column) {
+    return view.estimate_keys();
+  }
+  const TableIndex* index =
+      table.definition.indexes.empty() ? nullptr : find_index(table.definition, {column});
+  return index != nullptr ? summarize(view, *index).values : 0;
+}
+
 bool supply_statistics(PlannerInfo* root, RangeTblEntry* entry, AttrNumber column,
                        VariableStatData* data) {
   const Table* table = entry->relkind == RELKIND_FOREIGN_TABLE && !entry->inh
                            ? remembered_table(entry->relid)
                            : nullptr;
-  const bool knows = table != nullptr && table->last_read && !table->last_read->view.empty() &&
-                     table->definition.key.parts() == 1 &&
-                     table->definition.key_columns[0] == column;
-  const double share = knows ? table->last_read->view.estimate_keys() /
-                                   static_cast<double>(table->last_read->view.stored_rows())
-                             : 0;
+  const double distinct = table != nullptr ? count_distinct(*table, column) : 0;
+  const bool knows = distinct > 0;
+  const double share =
+      knows ? std::min(distinct / static_cast<double>(table->last_read->view.stored_rows()), 1.0)
+            : 0;
   return call([&] {
     if (!knows || SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(entry->relid),
                                         Int16GetDatum(column), BoolGetDatum(false))) {
@@ -94,10 +114,10 @@ double Estimator::selectivity_of(const std::vector<RestrictInfo*>& clauses) cons
   });
 }
 
-double Estimator::count_key_ranges(const Pushdown& pushdown) const {
+double Estimator::count_ranges(const Pushdown& pushdown, Condition::Column column) const {
   double ranges = 1;
   for (const Condition& condition : pushdown.conditions) {
-    if (condition.column == Condition::kKey && condition.op == Condition::kAny) {
+    if (condition.column == column && condition.op == Condition::kAny) {
       ranges *= call([&] {
         Node* array = estimate_expression_value(root_, reinterpret_cast<Node*>(condition.operand));
         return estimated_elements(root_, array);
@@ -127,14 +147,35 @@ double Estimator::share_in(const Window& window) const {
   return view_.empty() || window == Window{} ? 1 : view_.estimate_rows(window) / rows_;
 }
 
+// `candidates` are the rows that it leads to.
+Estimator::Work Estimator::search_work(const Pushdown& pushdown, double value_share,
+                                       double candidates) const {
+  const IndexSummary index = summarize(view_, *pushdown.index);
+  const double entries = static_cast<double>(index.entries + index.unindexed_rows) * value_share;
+  const double hits = std::min(entries, candidates);
+  const double seeks =
+      count_ranges(pushdown, Condition::kIndexed) * static_cast<double>(index.sidecars + 1);
+  Work work{kSeekCost + seeks * kSidecarSeekCost +
+                static_cast<double>(index.unindexed_rows) * kUnindexedRowCost,
+            candidates * kReturnedRowCost +
+                (pushdown.as_of ? candidates * kCandidateCost : hits * kSeekCost)};
+  // Only single values' entries are read as they are needed.
+  (pushdown.equal_parts == pushdown.index->attnums().size() ? work.run : work.startup) +=
+      entries * kEntryCost + hits * kSortedEntryCost;
+  return work;
+}
+
 ScanEstimate Estimator::estimate(const Pushdown& pushdown, const List* clauses) const {
   std::vector<RestrictInfo*> on_key;
+  std::vector<RestrictInfo*> on_index;
   std::vector<RestrictInfo*> on_unknown_stamps;
   Window window;
   Window before_as_of;
   for (const Condition& condition : pushdown.conditions) {
     if (condition.column == Condition::kKey) {
       on_key.push_back(condition.clause);
+    } else if (condition.column == Condition::kIndexed) {
+      on_index.push_back(condition.clause);
     } else if (const std::optional<Interval> bounds = known_bounds(condition)) {
       narrow(condition.column == Condition::kValid ? before_as_of : window, condition, *bounds);
     } else if (condition.column != Condition::kValid) {
@@ -154,26 +195,30 @@ ScanEstimate Estimator::estimate(const Pushdown& pushdown, const List* clauses) 
     }
   }
 
-  const double ranges = count_key_ranges(pushdown);
+  const double ranges = count_ranges(pushdown, Condition::kKey);
   const double key_share =
       pushdown.exact_keys ? std::min(ranges / keys_, 1.0) : selectivity_of(on_key);
   const double stamp_share = share_in(window) * selectivity_of(on_unknown_stamps);
   // Keys are made all through a history, so about as many exist as rows do.
   const double keys_read = keys_ * key_share * (pushdown.exact_keys ? 1 : share_in(before_as_of));
-  const double scanned = (pushdown.as_of ? keys_read : rows_ * key_share) * stamp_share;
+  const double value_share = selectivity_of(on_index);
+  const double scanned =
+      (pushdown.as_of ? keys_read : rows_ * key_share) * stamp_share * value_share;
 
   const double per_range =
       pushdown.exact_keys ? kSeekCost : kSeekCost + kCursorCost * static_cast<double>(view_.size());
-  double work = (ranges - 1) * per_range + scanned * kReturnedRowCost;
-  if (!pushdown.exact_keys) {
+  Work work{per_range, (ranges - 1) * per_range + scanned * kReturnedRowCost};
+  if (pushdown.index != nullptr) {
+    work = search_work(pushdown, value_share, scanned);
+  } else if (!pushdown.exact_keys) {
     const double small_table_penalty = std::max(kFewestRowsCosted - rows_, 0.0) * key_share;
-    work += (pushdown.as_of ? keys_read * kMergedKeyCost : 0) + small_table_penalty;
+    work.run += (pushdown.as_of ? keys_read * kMergedKeyCost : 0) + small_table_penalty;
   }
   const double rows = clamp_row_est(scanned * selectivity_of(others));
   const QualCost& target = rel_->reltarget->cost;
-  const Cost startup = per_range * cpu_tuple_cost + filter.startup + target.startup;
+  const Cost startup = work.startup * cpu_tuple_cost + filter.startup + target.startup;
   return {rows, startup,
-          startup + std::max(work, 0.0) * cpu_tuple_cost + scanned * filter.per_tuple +
+          startup + std::max(work.run, 0.0) * cpu_tuple_cost + scanned * filter.per_tuple +
               rows * target.per_tuple};
 }
 

@@ -28,7 +28,12 @@ class Estimator {
 
  private:
   double selectivity_of(const std::vector<RestrictInfo*>& clauses) const;
-  double count_key_ranges(const Pushdown& pushdown) const;
+  double count_ranges(const Pushdown& pushdown, Condition::Column column) const;
+  struct Work {
+    double startup;
+    double run;
+  };
+  Work search_work(const Pushdown& pushdown, double value_share, double candidates) const;
   std::optional<Interval> known_bounds(const Condition& condition) const;
   double share_in(const Window& window) const;
 
@@ -40,7 +45,7 @@ class Estimator {
   double keys_;
 };
 
-// Tells the planner how many distinct keys a table has, until ANALYZE does.
+// Tells the planner how many distinct keys and indexed values a table has, until ANALYZE does.
 void install_statistics_hook();
 
 }  // namespace asof::pg

@@ -34,6 +34,14 @@ class Explainer {
     show(label, text);
   }
 
+  void show_index() const {
+    std::string text;
+    for (const AttrNumber column : plan_.indexed) {
+      text += (text.empty() ? "" : ", ") + name_of(column);
+    }
+    show("Index", text);
+  }
+
   void show_order() const {
     const Definition& definition = table_->definition;
     const Ordering& order = plan_.ordering;
@@ -81,8 +89,8 @@ class Explainer {
       return deparse_expression(static_cast<Node*>(list_nth(operands_, static_cast<int>(i))),
                                 context, list_length(output_->rtable) > 1, false);
     });
-    return "(" + name_of(column_of(table_->definition, condition)) + kOperators[condition.op] +
-           operand + (condition.op == Condition::kAny ? "))" : ")");
+    return "(" + name_of(column_of(table_->definition, plan_.indexed, condition)) +
+           kOperators[condition.op] + operand + (condition.op == Condition::kAny ? "))" : ")");
   }
 
   Plan* node_;
@@ -99,6 +107,8 @@ void explain_scan(const PlanState& node, Oid relid, const ScanPlan& plan, const 
                   TableReader* reader, ExplainState* output) {
   Relation relation = call([&] { return table_open(relid, NoLock); });
   const Explainer explainer(node.plan, relation, plan, operands, output);
+  explainer.show_index();
+  explainer.show_conditions("Index Cond", {Condition::kIndexed});
   explainer.show_conditions("Key Cond", {Condition::kKey});
   explainer.show_conditions("As Of", {Condition::kValid});
   explainer.show_conditions("Bounds", {Condition::kCheckpoint, Condition::kVersion});

@@ -60,9 +60,20 @@ HistoryScan::HistoryScan(ForeignScanState* node)
   if (!plan_.tested_early.empty()) {
     scan_.set_filter(&early_filter_.emplace(node, reader_.definition(), plan_.tested_early));
   }
+  // The index may just have been dropped. The filter has its conditions too, so the rows are right.
+  if (const TableIndex* index = find_index(reader_.definition(), plan_.indexed)) {
+    index_ = std::make_unique<IndexProbe>(reader_.view(), reader_.store(), *index);
+  }
   if (node->ss.ps.state->es_instrument != 0) {
     reader_.store().tally.emplace();
   }
+}
+
+void HistoryScan::close() {
+  if (index_) {
+    index_->close();
+  }
+  reader_.close();
 }
 
 void HistoryScan::apply(const Condition& condition, Datum operand) {
@@ -82,23 +93,30 @@ void HistoryScan::apply(const Condition& condition, Datum operand) {
 
   if (condition.column == Condition::kValid) {
     selection_.as_of = codec.encode(operand);
-  } else if (condition.column != Condition::kKey) {
+  } else if (condition.column == Condition::kCheckpoint ||
+             condition.column == Condition::kVersion) {
     Interval bounds = Interval::none();
     for_each_value([&](Datum value) {
       bounds.include(interval_where(condition.op, codec.operand(value, condition.type)));
     });
     narrow(selection_.window, condition, bounds);
-  } else if (condition.is_equality()) {
-    for_each_value([&](Datum value) { ranges_.add_value(condition, value); });
-    ranges_.end_part();
-  } else {
-    ranges_.add_bound(condition, operand);
+  } else if (condition.column == Condition::kKey || index_) {
+    KeyRanges& ranges = condition.column == Condition::kKey ? ranges_ : index_->values();
+    if (condition.is_equality()) {
+      for_each_value([&](Datum value) { ranges.add_value(condition, value); });
+      ranges.end_part();
+    } else {
+      ranges.add_bound(condition, operand);
+    }
   }
 }
 
 // Returns false if an operand is NULL, which no row can match.
 bool HistoryScan::evaluate_conditions() {
   ranges_.clear();
+  if (index_) {
+    index_->values().clear();
+  }
   selection_.window = {};
   for (size_t i = 0; i < plan_.conditions.size(); ++i) {
     auto* expression = static_cast<ExprState*>(list_nth(operands_, static_cast<int>(i)));
@@ -110,7 +128,18 @@ bool HistoryScan::evaluate_conditions() {
     apply(plan_.conditions[i], operand);
   }
   ranges_.start(plan_.ordering.keys_backward);
+  if (index_) {
+    index_->start(selection_, ranges_.next_chunk());
+  }
   return true;
+}
+
+// Returns false at the end.
+bool HistoryScan::start_next_chunk() {
+  const IndexSearch::Candidates chunk =
+      index_ ? index_->next(batch_size_) : IndexSearch::Candidates{ranges_.next_chunk(), {}};
+  scan_.start(chunk.keys, selection_, chunk.checkpoints);
+  return !chunk.keys.empty();
 }
 
 bool HistoryScan::read_batch() {
@@ -119,15 +148,12 @@ bool HistoryScan::read_batch() {
   returned_ = 0;
   if (!std::exchange(started_, true)) {
     horizon_checks_.finish();
-    finished_ = !evaluate_conditions();
     batch_size_ = plan_.first_batch;
-    scan_.start(finished_ ? std::span<const KeyRange>() : ranges_.next_chunk(), selection_);
+    finished_ = !evaluate_conditions() || !start_next_chunk();
   }
   while (!finished_ && scan_.read(batch_size_) == 0) {
     check_for_interrupts();
-    const std::span<const KeyRange> chunk = ranges_.next_chunk();
-    finished_ = chunk.empty();
-    scan_.start(chunk, selection_);
+    finished_ = !start_next_chunk();
   }
   batch_size_ = std::min(
       4 * batch_size_, selection_.any_order && !selection_.as_of ? kMaxUnorderedBatch : kMaxBatch);

@@ -4,6 +4,7 @@
 #include "pg/fdw/change_target.h"
 #include "pg/fdw/early_filter.h"
 #include "pg/fdw/horizon_checks.h"
+#include "pg/fdw/index_probe.h"
 #include "pg/fdw/key_ranges.h"
 #include "pg/fdw/scan_plan.h"
 #include "pg/storage/row_batch.h"
@@ -42,9 +43,11 @@ class HistoryScan {
   }
 
   TableReader& reader() { return reader_; }
+  void close();
 
  private:
   bool read_batch();
+  bool start_next_chunk();
   bool evaluate_conditions();
   void apply(const Condition& condition, Datum operand);
 
@@ -56,6 +59,7 @@ class HistoryScan {
   List* operands_;  // ExprStates
   RowBatch batch_;
   KeyRanges ranges_;
+  std::unique_ptr<IndexProbe> index_;
   Selection selection_;
   std::optional<EarlyFilter> early_filter_;
   Scan scan_;

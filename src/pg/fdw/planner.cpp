@@ -5,6 +5,7 @@
 #include "pg/fdw/named_columns.h"
 #include "pg/fdw/planning.h"
 #include "pg/fdw/scan_plan.h"
+#include "pg/index/table_index.h"
 #include "pg/schema/lists.h"
 #include "pg/storage/log_reader.h"
 
@@ -69,14 +70,37 @@ void get_rel_size(PlannerInfo* root, RelOptInfo* rel, Oid relid) {
   }
 }
 
+constexpr int kNoIndex = -1;
+
 void add_scan_path(PlannerInfo* root, RelOptInfo* rel, const ScanEstimate& estimate, List* pathkeys,
-                   Relids outer, Ordering ordering) {
+                   Relids outer, Ordering ordering, int index = kNoIndex) {
   call([&] {
     ForeignPath* path =
         new_foreign_path(root, rel, estimate.rows, estimate.startup_cost, estimate.total_cost,
-                         pathkeys, outer, list_make1_int(ordering.encode()));
+                         pathkeys, outer, list_make2_int(ordering.encode(), index));
     add_path(rel, &path->path);
   });
+}
+
+// One for each index that the clauses can search. They leave `rows`, whichever way is taken.
+void add_index_paths(PlannerInfo* root, RelOptInfo* rel, const List* clauses, double rows,
+                     List* pathkeys, Relids outer) {
+  const Planning& planning = planning_of(rel);
+  const Definition& definition = planning.table->definition;
+  for (size_t i = 0; i < definition.indexes.size(); ++i) {
+    const Pushdown pushdown(definition, root, rel, clauses, definition.indexes[i].get());
+    if (!pushdown.searches_index()) {
+      continue;
+    }
+    ScanEstimate estimate = planning.estimator.estimate(pushdown, clauses);
+    estimate.rows = rows;
+    OrderingMatch match = match_ordering(definition, rel, pushdown, pathkeys);
+    if (match.ordering.keys_backward && !pushdown.as_of) {
+      match = {};
+    }
+    List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
+    add_scan_path(root, rel, estimate, given, outer, match.ordering, static_cast<int>(i));
+  }
 }
 
 void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
@@ -88,6 +112,8 @@ void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
       match.pathkeys == 0 && root->tuple_fraction <= 0 && rows >= kFewestUnorderedRows;
   List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
   add_scan_path(root, rel, planning.estimate, given, rel->lateral_relids, match.ordering);
+  add_index_paths(root, rel, rel->baserestrictinfo, planning.estimate.rows, pathkeys,
+                  rel->lateral_relids);
 }
 
 // Ascending order on the key columns that joins compare, for a merge join.
@@ -116,6 +142,11 @@ List* movable_clauses(PlannerInfo* root, RelOptInfo* rel) {
   const Definition& definition = planning_of(rel).table->definition;
   std::vector<AttrNumber> columns = definition.key_columns;
   columns.insert(columns.end(), {definition.checkpoint_column, definition.version_column});
+  for (const std::shared_ptr<const TableIndex>& index : definition.indexes) {
+    std::ranges::copy_if(index->attnums(), std::back_inserter(columns), [&](AttrNumber column) {
+      return std::ranges::count(columns, column) == 0;
+    });
+  }
   const auto is_column = [](PlannerInfo* /*root*/, RelOptInfo* scanned, EquivalenceClass* /*all*/,
                             EquivalenceMember* member, void* column) {
     return column_of(scanned, member->em_expr) == *static_cast<AttrNumber*>(column);
@@ -177,7 +208,9 @@ void get_paths(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/) {
                               get_baserel_parampathinfo(root, rel, outer)->ppi_clauses);
     });
     const Pushdown pushdown(planning.table->definition, root, rel, clauses);
-    add_scan_path(root, rel, planning.estimator.estimate(pushdown, clauses), NIL, outer, {});
+    const ScanEstimate estimate = planning.estimator.estimate(pushdown, clauses);
+    add_scan_path(root, rel, estimate, NIL, outer, {});
+    add_index_paths(root, rel, clauses, estimate.rows, NIL, outer);
   }
 }
 
@@ -221,9 +254,11 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
                       List* targets, List* clauses, Plan* outer_plan) {
   const Planning& planning = planning_of(rel);
   const Definition& definition = planning.table->definition;
-  const Pushdown pushdown = path->path.param_info == nullptr
+  const int number = lsecond_int(path->fdw_private);
+  const TableIndex* index = number != kNoIndex ? definition.indexes[number].get() : nullptr;
+  const Pushdown pushdown = path->path.param_info == nullptr && index == nullptr
                                 ? planning.pushdown
-                                : Pushdown(definition, root, rel, clauses);
+                                : Pushdown(definition, root, rel, clauses, index);
   // After a concurrent update of a joined table, the row is tested again without a scan.
   const bool may_recheck = root->rowMarks != NIL;
   List* filter = NIL;
@@ -245,6 +280,9 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
                 {},
                 first_batch_size(root),
                 is_change_target(root, rel)};
+  if (index != nullptr) {
+    plan.indexed = index->attnums();
+  }
   const Bitmapset* filtered = add_columns_of(filter, rel->relid, nullptr);
   // Such a scan runs to its end, so every row would be tested anyway.
   const bool tests_early = plan.ordering.any && !pushdown.as_of &&

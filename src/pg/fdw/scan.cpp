@@ -18,7 +18,7 @@ void begin_scan(ForeignScanState* node, int flags) {
 
 void end_scan(ForeignScanState* node) {
   if (HistoryScan* state = state_of(node)) {
-    state->reader().close();
+    state->close();
   }
 }
 

@@ -13,12 +13,11 @@ List* ScanPlan::encode() const {
         list = lappend_int(list, field);
       }
     }
-    list = lappend_int(list, static_cast<int>(tested_early.size()));
-    for (const AttrNumber column : tested_early) {
-      list = lappend_int(list, column);
-    }
-    for (const AttrNumber column : columns) {
-      list = lappend_int(list, column);
+    for (const std::vector<AttrNumber>* some : {&columns, &tested_early, &indexed}) {
+      list = lappend_int(list, static_cast<int>(some->size()));
+      for (const AttrNumber column : *some) {
+        list = lappend_int(list, column);
+      }
     }
     return list;
   });
@@ -36,13 +35,11 @@ ScanPlan ScanPlan::decode(const List* encoded) {
     condition = {static_cast<Condition::Column>(next()), next(),
                  static_cast<Condition::Operator>(next()), static_cast<Oid>(next()), next() != 0};
   }
-  plan.tested_early.resize(next());
-  for (AttrNumber& column : plan.tested_early) {
-    column = static_cast<AttrNumber>(next());
-  }
-  plan.columns.resize(list_length(encoded) - place);
-  for (AttrNumber& column : plan.columns) {
-    column = static_cast<AttrNumber>(next());
+  for (std::vector<AttrNumber>* some : {&plan.columns, &plan.tested_early, &plan.indexed}) {
+    some->resize(next());
+    for (AttrNumber& column : *some) {
+      column = static_cast<AttrNumber>(next());
+    }
   }
   return plan;
 }

@@ -13,7 +13,8 @@ struct ScanPlan {
   int first_batch = 0;              // rows
   bool is_change_target = false;
   std::vector<AttrNumber>
-      tested_early{};  // the filter's columns, sorted; none without an EarlyFilter
+      tested_early{};                 // the filter's columns, sorted; none without an EarlyFilter
+  std::vector<AttrNumber> indexed{};  // the columns of the index that it searches, if any
 
   // As fdw_private: one list of integers, which PostgreSQL can copy and print.
   List* encode() const;

@@ -1,9 +1,11 @@
-// The functions behind asof.tables, asof.segments and asof.overlays. They give no row for a table
+// The functions behind asof.tables and the other views of storage. They give no row for a table
 // that has been dropped since the view listed it, or that cannot be opened.
+#include "core/history/column_sizes.h"
 #include "core/history/repeats.h"
 #include "core/history/summary.h"
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
+#include "pg/index/table_index.h"
 #include "pg/storage/merger.h"
 #include "pg/storage/table_reader.h"
 #include "pg/workers/requests.h"
@@ -84,6 +86,58 @@ Datum array_of(std::vector<Datum> elements, Oid type, int size, bool by_value) {
   });
 }
 
+Datum name_datum(const TableReader& reader, AttrNumber column) {
+  return text_datum(call([&] { return get_attname(reader.table().relid, column, false); }));
+}
+
+void add_indexes(const TableReader& reader, ResultRows& result) {
+  for (const std::shared_ptr<const TableIndex>& index : reader.definition().indexes) {
+    std::vector<Datum> names;
+    for (const AttrNumber column : index->attnums()) {
+      names.push_back(name_datum(reader, column));
+    }
+    const IndexSummary summary = summarize(reader.view(), *index);
+    result.add({array_of(names, TEXTOID, -1, false), Int64GetDatum(summary.entries),
+                Int64GetDatum(summary.pending_rows), Int64GetDatum(summary.bytes)});
+  }
+}
+
+// The key's columns are stored together, so they share a row.
+void add_columns(TableReader& reader, ResultRows& result) {
+  const Definition& definition = reader.definition();
+  const std::vector<Column> columns = columns_of(reader.table().relid);
+  ColumnSizes sizes = measure_columns(reader.view(), definition.layout, reader.store());
+  const auto cells_of = [&](const Column& column) {
+    const auto found = std::ranges::find(definition.values, column.attnum, &ValueColumn::attnum);
+    return found != definition.values.end() ? sizes.cells[found - definition.values.begin()]
+                                            : ColumnSize();
+  };
+  const auto add = [&](const std::string& name, Role role, double raw, double stored) {
+    result.add({text_datum(name),
+                role != Role::kNone ? std::optional(text_datum(role_name(role))) : std::nullopt,
+                Int64GetDatum(std::llround(raw)), Int64GetDatum(std::llround(stored))});
+  };
+
+  std::string key_names;
+  for (const Column& column : columns) {
+    if (column.role == Role::kKey) {
+      key_names += (key_names.empty() ? "" : ", ") + column.name;
+      sizes.key.stored_bytes += cells_of(column).stored_bytes;
+    }
+  }
+  add(key_names, Role::kKey, sizes.key.value_bytes, sizes.key.stored_bytes);
+  for (const Column& column : columns) {
+    if (column.role != Role::kKey && column.role != Role::kValid) {
+      const ColumnSize size = column.role == Role::kCheckpoint ? sizes.checkpoint
+                              : column.role == Role::kVersion  ? sizes.version
+                                                               : cells_of(column);
+      const int length = describe_type(column.type).length;
+      add(column.name, column.role, length > 0 ? length * size.values : size.value_bytes,
+          size.stored_bytes);
+    }
+  }
+}
+
 void add_overlay(const TableReader& reader, const Descriptor& target, const Descriptor& overlay,
                  ResultRows& result) {
   const Definition& definition = reader.definition();
@@ -99,8 +153,7 @@ void add_overlay(const TableReader& reader, const Descriptor& target, const Desc
       fields.push_back(Int32GetDatum(live != nullptr ? column.id : kTombstonedField));
       if (live != nullptr) {
         const AttrNumber attnum = definition.values[live - definition.layout.columns.data()].attnum;
-        names.push_back(
-            text_datum(call([&] { return get_attname(reader.table().relid, attnum, false); })));
+        names.push_back(name_datum(reader, attnum));
         rows = std::max(rows, count);
       }
     }
@@ -143,6 +196,20 @@ ASOF_SQL_FUNCTION(asof_table_overlays) {
   asof::pg::ResultRows result(fcinfo);
   asof::pg::inspect(PG_GETARG_OID(0),
                     [&](TableReader& reader) { asof::pg::add_overlays(reader, result); });
+  return 0;
+}
+
+ASOF_SQL_FUNCTION(asof_table_columns) {
+  asof::pg::ResultRows result(fcinfo);
+  asof::pg::inspect(PG_GETARG_OID(0),
+                    [&](TableReader& reader) { asof::pg::add_columns(reader, result); });
+  return 0;
+}
+
+ASOF_SQL_FUNCTION(asof_table_indexes) {
+  asof::pg::ResultRows result(fcinfo);
+  asof::pg::inspect(PG_GETARG_OID(0),
+                    [&](TableReader& reader) { asof::pg::add_indexes(reader, result); });
   return 0;
 }
 

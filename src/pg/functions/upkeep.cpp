@@ -1,7 +1,9 @@
 // asof.compact and asof.verify.
+#include "core/index/sidecar.h"
 #include "core/segment/verify.h"
 #include "pg/functions/access.h"
 #include "pg/functions/result_rows.h"
+#include "pg/index/table_index.h"
 #include "pg/storage/merger.h"
 #include "pg/storage/retention.h"
 #include "pg/storage/subscription.h"
@@ -40,15 +42,13 @@ void compact(Relation relation) {
 }
 
 // Pages that the log does not account for are the only trace of a lost record.
-void report_orphans(const Table& table, std::span<const std::shared_ptr<Segment>> segments,
-                    ResultRows& result) {
+void report_orphans(const Table& table, std::span<const Descriptor> segments, ResultRows& result) {
   BackingHeap blocks(table.backing.blocks, AccessShareLock);
   BackingScan scan(blocks, GetActiveSnapshot());
   scan.seek({0, kHighest});
   while (const std::optional<BackingRow> row = scan.next()) {
     const int64_t id = row->id;
-    if (std::ranges::none_of(segments,
-                             [&](const auto& segment) { return segment->descriptor().id == id; })) {
+    if (std::ranges::count(segments, id, &Descriptor::id) == 0) {
       result.add({Int64GetDatum(id),
                   text_datum("segment " + std::to_string(id) + " has pages but no log record")});
     }
@@ -61,13 +61,25 @@ void report_orphans(const Table& table, std::span<const std::shared_ptr<Segment>
   blocks.close();
 }
 
+void verify_indexes(const Table& table, const View::Member& member, PageStore& store,
+                    ResultRows& result) {
+  for (const std::shared_ptr<const TableIndex>& index : table.definition.indexes) {
+    for (const std::string& problem : verify_sidecars(member, *index, store)) {
+      result.add({Int64GetDatum(member.descriptor().number()),
+                  text_datum("index on " + index->name(table.relid) + ": " + problem)});
+    }
+  }
+}
+
 void verify(Relation relation, ResultRows& result) {
   // A copy, so that nothing is taken on trust from what was read before.
   Table table = *open_table(relation);
   table.last_read = nullptr;
   std::shared_ptr<const LogState> log;
+  std::vector<Descriptor> stored;
   try {
     log = read_log(table, GetActiveSnapshot(), LogPurpose::kPeek);
+    stored = log->stored_segments();
   } catch (const Error& error) {
     result.add({std::nullopt, text_datum(error.what())});
     return;
@@ -82,8 +94,12 @@ void verify(Relation relation, ResultRows& result) {
       result.add({Int64GetDatum(segment->descriptor().number()), text_datum(problem)});
     }
   }
+  for (const View::Member& member : log->view) {
+    verify_indexes(table, member, store, result);
+  }
+  store.unpin_all();
   store.close();
-  report_orphans(table, segments, result);
+  report_orphans(table, stored, result);
 }
 
 }  // namespace

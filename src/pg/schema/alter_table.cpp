@@ -1,4 +1,5 @@
 // ALTER never gives stored bytes another meaning: what would is refused while there are any.
+#include "pg/index/table_index.h"
 #include "pg/schema/backing.h"
 #include "pg/schema/backing_lifecycle.h"
 #include "pg/schema/backing_names.h"
@@ -157,6 +158,7 @@ Expr* value_for_stored_rows(Relation table, const Alteration& alteration, const 
 void finish_alteration(Oid relid, const Alteration& alteration) {
   const std::vector<Column> columns = columns_of(relid);
   check_roles(relid, columns);
+  check_indexed_columns(relid, columns);
   std::vector<Column> added;
   for (const Column& column : columns) {
     if (column.id == 0 && !alteration.added.empty() && column.role != Role::kValid) {

@@ -1,5 +1,6 @@
 #include "pg/schema/definition.h"
 
+#include "pg/index/table_index.h"
 #include "pg/schema/catalog.h"
 #include "pg/schema/columns.h"
 #include "pg/schema/fill.h"
@@ -94,6 +95,7 @@ Definition read_definition(Relation table) {
     add_column(definition, fills, column);
   }
   definition.layout.fills = fills.empty() ? nullptr : std::make_shared<Fills>(std::move(fills));
+  TableIndex::read_all(relid, columns, definition);
   definition.retain = retain_of(relid, definition.checkpoint.type());
   definition.replace_duplicates = Options::of_table(relid).get(option::kOnDuplicate) == "replace";
   return definition;

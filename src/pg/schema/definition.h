@@ -7,6 +7,8 @@
 
 namespace asof::pg {
 
+class TableIndex;
+
 struct ValueColumn {
   AttrNumber attnum;
   ValueCodec codec;
@@ -34,6 +36,10 @@ struct Definition {
   // and restored columns, and the key columns that are lossy.
   std::vector<ValueColumn> values;
   Layout layout;
+
+  // Unlike the rest, these two may change while the table is locked for reading or writing.
+  std::vector<std::shared_ptr<const TableIndex>> indexes;
+  std::string index_list;  // the option that they come from
 
   bool replace_duplicates = false;
   int64_t retain = 0;  // see retain.h

@@ -97,6 +97,10 @@ uint32_t parse_id(std::string_view text) {
 }
 
 void refuse_if_internal(std::string_view name) {
+  if (name == option::kIndexes) {
+    throw SqlError(ERRCODE_FDW_INVALID_OPTION_NAME, "option \"indexes\" is maintained by asof_fdw")
+        .hint("Use asof.create_index and asof.drop_index.");
+  }
   if (name == option::kStorage || name == option::kLastId || name == option::kId ||
       name == option::kShape || name == option::kFill) {
     throw SqlError(ERRCODE_FDW_INVALID_OPTION_NAME,

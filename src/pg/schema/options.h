@@ -21,6 +21,7 @@ constexpr std::string_view kRole = "role";
 // asof_fdw maintains these. They are options so that pg_dump carries them.
 constexpr std::string_view kStorage = "storage";  // how the backing tables' names begin
 constexpr std::string_view kLastId = "last_id";   // the highest column id ever given
+constexpr std::string_view kIndexes = "indexes";  // see index/table_index.h
 constexpr std::string_view kId = "id";            // what segments call the column
 constexpr std::string_view kShape = "shape";      // see types/shape.h
 constexpr std::string_view kFill = "fill";        // see fill.h

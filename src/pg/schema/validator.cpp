@@ -1,5 +1,6 @@
 // Checks each option by itself. What depends on other columns is left to the event triggers.
 #include "pg/archive/options.h"
+#include "pg/index/table_index.h"
 #include "pg/rows/ddl.h"
 #include "pg/schema/backing_names.h"
 #include "pg/schema/columns.h"
@@ -37,6 +38,8 @@ void check_table_option(std::string_view name, std::string_view value) {
     require_value(!value.empty() && value.size() <= kMaxStorageNameSize, name, value, kLeaveOut);
   } else if (name == option::kLastId) {
     require_value(parse_id(value) != 0, name, value, kLeaveOut);
+  } else if (name == option::kIndexes) {
+    require_value(parse_index_list(value).has_value(), name, value, kLeaveOut);
   } else if (name != option::kRetain) {
     throw unknown_option(name, "A history table takes the options on_duplicate and retain.");
   }

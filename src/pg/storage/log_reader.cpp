@@ -189,7 +189,9 @@ class LogReader {
       std::shared_ptr<Segment> known =
           previous_ ? find_overlay(previous_->overlays, Descriptor::summary_of(descriptor).nonce)
                     : nullptr;
-      overlays.push_back(known ? std::move(known) : open_overlay(Descriptor::decode(descriptor)));
+      overlays.push_back(known && known->descriptor().is_encoded_in(descriptor)
+                             ? std::move(known)
+                             : open_overlay(Descriptor::decode(descriptor)));
     }
     return overlays;
   }
@@ -208,7 +210,9 @@ class LogReader {
     for (const auto& [descriptor, cut] : stored.segments) {
       const SegmentSummary summary = Descriptor::summary_of(descriptor);
       const std::shared_ptr<Segment> known = known_segment(summary.last_write, summary.nonce);
-      manifest->segments.push_back({known ? known : new_segment(descriptor), cut});
+      manifest->segments.push_back(
+          {known && known->descriptor().is_encoded_in(descriptor) ? known : new_segment(descriptor),
+           cut});
     }
     return manifest;
   }
@@ -247,7 +251,8 @@ class LogReader {
       return;
     }
     entry.segment = known_segment(row.id, header.nonce);
-    if (!entry.segment) {
+    // What is known may be from a later manifest, which has given it sidecars.
+    if (!entry.segment || known_entry(row.id)->status == LogState::Status::kInManifest) {
       entry.segment = new_segment(decode_write(whole_record(row)));
       require_sound(entry.segment->descriptor().last_write == row.id && row.id < kHighest,
                     "a write is not under its number");

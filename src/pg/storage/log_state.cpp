@@ -96,6 +96,21 @@ std::vector<MergeCandidate> LogState::merge_candidates() const {
   return candidates;
 }
 
+std::vector<Descriptor> LogState::stored_segments() const {
+  std::vector<Descriptor> segments;
+  const auto add = [&](const Descriptor& owner) {
+    segments.push_back(owner);
+    for (const Sidecar& sidecar : owner.sidecars) {
+      if (!sidecar.empty()) {
+        segments.push_back(Descriptor::decode(sidecar.descriptor));
+      }
+    }
+  };
+  std::ranges::for_each(view, add, &View::Member::descriptor);
+  std::ranges::for_each(overlays, add, &Segment::descriptor);
+  return segments;
+}
+
 std::shared_ptr<Segment> find_overlay(const Overlays& overlays, uint64_t nonce) {
   const auto found = std::ranges::find_if(
       overlays, [&](const auto& overlay) { return overlay->descriptor().nonce == nonce; });

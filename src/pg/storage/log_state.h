@@ -78,6 +78,8 @@ struct LogState {
   bool is_being_changed(uint64_t nonce) const;
   // For each entry of the view.
   std::vector<MergeCandidate> merge_candidates() const;
+  // All that has pages or may have: segments, overlays and their sidecars.
+  std::vector<Descriptor> stored_segments() const;
   // Whether writers outpace merging.
   bool is_merging_behind() const { return view.size() > 8 * kMaxMergeInputs; }
 };

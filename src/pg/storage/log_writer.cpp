@@ -68,7 +68,11 @@ void LogWriter::add_change(NewChange change, CommandId command, int64_t replaces
   });
 }
 
-void LogWriter::add_manifest(const LoadedManifest& manifest) {
+void LogWriter::add_manifest(int64_t generation, Bytes record) {
+  add_record(-generation, record, writing_command());
+}
+
+std::string encode_manifest(const LoadedManifest& manifest) {
   Arena descriptors;
   Manifest stored{manifest.open, {}, {}, manifest.trimming};
   for (const auto& [segment, cut] : manifest.segments) {
@@ -77,7 +81,7 @@ void LogWriter::add_manifest(const LoadedManifest& manifest) {
   for (const std::shared_ptr<Segment>& overlay : manifest.overlays) {
     stored.overlays.push_back(descriptors.copy(overlay->descriptor().encode()));
   }
-  add_record(-manifest.generation, encode_manifest(stored, manifest.nonce), writing_command());
+  return encode_manifest(stored, manifest.nonce);
 }
 
 int64_t LogWriter::remove_record(const LogState::Entry& entry) {

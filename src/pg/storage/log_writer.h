@@ -25,7 +25,7 @@ class LogWriter {
                           int64_t replaces_from = 0);
   void add_change(NewChange change, CommandId command, int64_t replaces_from = 0);
   // The caller holds TableLock::manifest().
-  void add_manifest(const LoadedManifest& manifest);
+  void add_manifest(int64_t generation, Bytes record);
 
   // These return the bytes freed.
   int64_t remove_record(const LogState::Entry& entry);
@@ -41,6 +41,8 @@ class LogWriter {
   const Table& table_;
   BackingHeap log_;
 };
+
+std::string encode_manifest(const LoadedManifest& manifest);
 
 // The command that this transaction's next rows belong to.
 CommandId writing_command();

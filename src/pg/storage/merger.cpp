@@ -21,16 +21,20 @@ using Clock = std::chrono::steady_clock;
 // A merge waits for a change in flight as long again as it took, and this much more.
 constexpr std::chrono::seconds kLeastPatience{1};
 
+// A new index's last rows are read while changes and merges wait.
+constexpr int64_t kFewIndexedRows = 200000;
+constexpr int kMaxIndexRounds = 8;
+
 // Under REPEATABLE READ, later commits must stay out of a manifest that this transaction will read.
 Snapshot transaction_snapshot() {
   return IsolationUsesXactSnapshot() ? call([] { return GetTransactionSnapshot(); })
                                      : present_snapshot();
 }
 
-SqlError cannot_serialize(const std::string& cause) {
+SqlError cannot_serialize(const std::string& cause, const std::string& function) {
   return SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
                   "could not serialize access due to a concurrent " + cause)
-      .hint("Run asof.compact in a READ COMMITTED transaction.");
+      .hint("Run " + function + " in a READ COMMITTED transaction.");
 }
 
 std::vector<Interval> open_intervals(const LogState& log) {
@@ -56,15 +60,37 @@ bool has_untidy_overlays(const Table& table, const View::Member& member) {
 
 bool is_manifest_due(const Table& table, const LogState& log) {
   return log.is_cluttered() || std::ranges::any_of(log.view, [&](const View::Member& member) {
-           return has_untidy_overlays(table, member);
+           return has_untidy_overlays(table, member) || has_stray_sidecar(table, member);
          });
+}
+
+bool is_sidecar_due(const Table& table, const View::Member& member) {
+  return lacks_sidecar(table, member) && !table.unmergeable.contains(member.descriptor().nonce);
+}
+
+bool is_merge_due(const Table& table, const LogState& log) {
+  return plan_merge(log.merge_candidates()) ||
+         std::ranges::any_of(
+             log.view, [&](const View::Member& member) { return is_sidecar_due(table, member); });
+}
+
+// Each index reads the output again.
+int64_t rows_to_merge(const Table& table, const View& inputs) {
+  return inputs.stored_rows() * (1 + std::ssize(table.definition.indexes));
+}
+
+View view_of(const std::shared_ptr<Segment>& segment) {
+  View view;
+  if (segment) {
+    view.add(segment);
+  }
+  return view;
 }
 
 }  // namespace
 
 bool is_upkeep_due(const Table& table, const LogState& log) {
-  return is_manifest_due(table, log) || plan_merge(log.merge_candidates()) ||
-         due_horizon(table, log);
+  return is_manifest_due(table, log) || is_merge_due(table, log) || due_horizon(table, log);
 }
 
 std::shared_ptr<const LogState> Merger::read_log_for_merge(Snapshot (*snapshot)()) {
@@ -102,8 +128,22 @@ bool Merger::claim_inputs(const LogState& log) {
   return false;
 }
 
+// One at a time, from the newest, so that a long one keeps no other from being merged.
+bool Merger::claim_for_sidecars(const LogState& log) {
+  for (size_t rank = log.view.size(); rank-- > 0 && !only_sidecars_;) {
+    const View::Member& member = log.view[rank];
+    if (is_sidecar_due(table_, member) &&
+        TableLock::segment(table_.relid, member.descriptor().last_write).try_acquire()) {
+      inputs_.add(member);
+      only_sidecars_ = true;
+    }
+  }
+  return only_sidecars_;
+}
+
 bool Merger::plan(bool may_wait) {
   inputs_ = {};
+  only_sidecars_ = false;
   const TableLock manifest = TableLock::manifest(table_.relid);
   if (!TableLock::merging(table_.relid).try_acquire()) {
     return false;
@@ -115,7 +155,7 @@ bool Merger::plan(bool may_wait) {
     return false;
   }
   const std::shared_ptr<const LogState> log = read_log_for_merge(present_snapshot);
-  const bool due = claim_inputs(*log) || is_manifest_due(table_, *log);
+  const bool due = claim_inputs(*log) || claim_for_sidecars(*log) || is_manifest_due(table_, *log);
   if (may_wait || !due) {
     manifest.release();
   }
@@ -148,15 +188,21 @@ bool Merger::unless_damaged(const View& read, const std::function<void()>& work)
 }
 
 // Null if the inputs have no row left.
-std::shared_ptr<Segment> Merger::merge_inputs() {
+std::shared_ptr<Segment> Merger::merge_inputs(ProgressReport& progress) {
   const Layout& layout = table_.definition.layout;
-  const std::optional<Descriptor> merged =
-      merge_segments(inputs_, layout, store_, OnRepeat::kReplace);
+  const std::optional<Descriptor> merged = merge_segments(
+      inputs_, layout, store_, OnRepeat::kReplace, progress.begin_step(inputs_.stored_rows()));
   next_command();
   for (const View::Member& input : inputs_) {
     freed_bytes_ += store_.remove(input.descriptor().id);
   }
   return merged ? std::make_shared<Segment>(*merged, layout) : nullptr;
+}
+
+void Merger::write_sidecars(const View& view, ProgressReport& progress) {
+  for (const View::Member& member : view) {
+    sidecars_.write(member, progress);
+  }
 }
 
 // The overlays of the next manifest. The pages of the others are removed.
@@ -216,7 +262,7 @@ void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged
     if (entry.change) {
       // Its own transaction's snapshot may miss a write that a rewind has to cut.
       if (after_in_flight && entry.change->trimming.rewinds > 0) {
-        throw cannot_serialize("write");
+        throw cannot_serialize("write", function_);
       }
     } else if (inputs_.find(entry.segment->descriptor().nonce) == nullptr) {
       manifest.segments.push_back({entry.segment, entry.cut});
@@ -228,25 +274,34 @@ void Merger::publish(const LogState& log, const std::shared_ptr<Segment>& merged
   if (replaced != inputs_.size()) {
     throw SqlError(ERRCODE_INTERNAL_ERROR, "segments vanished while they were being merged");
   }
+  freed_bytes_ += sidecars_.fit(log, manifest);
   if (log.manifest->generation > 0) {
     freed_bytes_ += writer.remove_manifest(log.manifest->generation);
   }
-  writer.add_manifest(manifest);
+  writer.add_manifest(manifest.generation, encode_manifest(manifest));
   writer.close();
   next_command();
 
   LogState next;
   next.manifest = std::make_shared<LoadedManifest>(std::move(manifest));
   next.assemble({}, table_.definition.layout, &log);
-  more_due_ = plan_merge(next.merge_candidates()).has_value();
+  more_due_ = is_merge_due(table_, next);
 }
 
 void Merger::run() {
   const Clock::time_point start = Clock::now();
   std::shared_ptr<Segment> merged;
-  if (!unless_damaged(inputs_, [&] { merged = merge_inputs(); })) {
+  ProgressReport progress(
+      only_sidecars_ ? ProgressReport::Kind::kIndex : ProgressReport::Kind::kMerge, table_.relid);
+  progress.expect(only_sidecars_ ? sidecars_.rows_due(inputs_[0]) : rows_to_merge(table_, inputs_));
+  if (!only_sidecars_ && !unless_damaged(inputs_, [&] { merged = merge_inputs(progress); })) {
     inputs_ = {};
   }
+  const View indexed = only_sidecars_ ? std::exchange(inputs_, {}) : view_of(merged);
+  if (!unless_damaged(indexed, [&] { write_sidecars(indexed, progress); })) {
+    freed_bytes_ += sidecars_.discard();
+  }
+  ProgressReport::end();
   const TableLock manifest = TableLock::manifest(table_.relid);
   std::shared_ptr<const LogState> log;
   poll_until(store_, Clock::now() - start + kLeastPatience, [&] {
@@ -264,20 +319,66 @@ void Merger::run() {
   publish(*log, merged);
 }
 
+// The caller has kept changes and other merges out.
+std::shared_ptr<const LogState> Merger::read_log_alone() {
+  next_command();
+  std::shared_ptr<const LogState> log = read_log_for_merge(transaction_snapshot);
+  if (log->has_newer_manifest) {
+    throw cannot_serialize("merge", function_);
+  }
+  return log;
+}
+
+void Merger::follow_indexes(const char* function) {
+  function_ = function;
+  ProgressReport progress(ProgressReport::Kind::kIndex, table_.relid);
+  const auto write_due = [&](const View& view) {
+    int64_t rows = 0;
+    for (const View::Member& member : view) {
+      rows += sidecars_.rows_due(member);
+    }
+    progress.expect(rows);
+    write_sidecars(view, progress);
+    return rows;
+  };
+  // Each round catches up with what was written during the last.
+  for (int round = 0; round < kMaxIndexRounds; ++round) {
+    const std::shared_ptr<const LogState> log =
+        read_log(table_, transaction_snapshot(), LogPurpose::kPeek);
+    size_t claims = 0;
+    for (const View::Member& member : log->view) {
+      // Only to save work: if a merge takes the segment all the same, its sidecars are dropped.
+      if (sidecars_.rows_due(member) >= kFewIndexedRows && ++claims <= kMaxMergeInputs) {
+        TableLock::segment(table_.relid, member.descriptor().last_write).try_acquire();
+      }
+    }
+    if (write_due(log->view) < kFewIndexedRows) {
+      break;
+    }
+  }
+  TableLock::acquire_for_changes(table_.relid);
+  TableLock::compacting(table_.relid).acquire();
+  const std::shared_ptr<const LogState> log = read_log_alone();
+  write_due(log->view);
+  if (!sidecars_.empty() || std::ranges::any_of(log->view, [&](const View::Member& member) {
+        return has_stray_sidecar(table_, member);
+      })) {
+    publish(*log, nullptr);
+  }
+  ProgressReport::end();
+}
+
 void Merger::compact() {
   TableLock::acquire_for_changes(table_.relid);
   TableLock::compacting(table_.relid).acquire();
   int64_t end_sequence = kHighest;
+  ProgressReport progress(ProgressReport::Kind::kMerge, table_.relid);
   for (;;) {
-    next_command();
-    const std::shared_ptr<const LogState> log = read_log_for_merge(transaction_snapshot);
-    if (log->has_newer_manifest) {
-      throw cannot_serialize("merge");
-    }
+    const std::shared_ptr<const LogState> log = read_log_alone();
     if (std::ranges::any_of(log->view, [&](const View::Member& member) {
           return log->is_being_changed(member.descriptor().nonce);
         })) {
-      throw cannot_serialize("update");
+      throw cannot_serialize("update", function_);
     }
     // Not the segments written meanwhile, or a stream of writes would keep this going for ever.
     end_sequence = std::min(end_sequence, log->next_sequence);
@@ -289,11 +390,16 @@ void Merger::compact() {
     inputs_ = {};
     if (plan) {
       inputs_ = log->view.inputs_of(*plan);
-      publish(*log, merge_inputs());
+      progress.expect(rows_to_merge(table_, inputs_));
+      const std::shared_ptr<Segment> merged = merge_inputs(progress);
+      write_sidecars(view_of(merged), progress);
+      publish(*log, merged);
     } else {
-      if (log->clutter > 0) {
+      write_sidecars(log->view, progress);
+      if (log->clutter > 0 || !sidecars_.empty()) {
         publish(*log, nullptr);
       }
+      ProgressReport::end();
       return;
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pg/index/sidecars.h"
 #include "pg/storage/heap_page_store.h"
 #include "pg/storage/log_reader.h"
 
@@ -13,7 +14,8 @@ bool is_upkeep_due(const Table& table, const LogState& log);
 class Merger {
  public:
   // The store is open for writing.
-  Merger(Table& table, HeapPageStore& store) : table_(table), store_(store) {}
+  Merger(Table& table, HeapPageStore& store)
+      : table_(table), store_(store), sidecars_(table, store) {}
 
   // Chooses the next merge that is due, and claims its inputs. Waits for nothing if `may_wait` is
   // false, then or later. Returns false if there is nothing to do now.
@@ -28,20 +30,29 @@ class Merger {
 
   // Merges all that can be merged, and folds in every overlay.
   void compact();
+  // Writes the sidecars that are due, and removes stray ones. Other merges and changes go on until
+  // that is nearly done, and then wait for the transaction. Errors name `function`.
+  void follow_indexes(const char* function);
 
   int64_t freed_bytes() const { return freed_bytes_; }
 
  private:
   std::shared_ptr<const LogState> read_log_for_merge(Snapshot (*snapshot)());
   bool claim_inputs(const LogState& log);
+  bool claim_for_sidecars(const LogState& log);
+  std::shared_ptr<const LogState> read_log_alone();
+  void write_sidecars(const View& view, ProgressReport& progress);
   bool unless_damaged(const View& read, const std::function<void()>& work);
-  std::shared_ptr<Segment> merge_inputs();
+  std::shared_ptr<Segment> merge_inputs(ProgressReport& progress);
   Overlays take_over_overlays(const LogState& log, const std::shared_ptr<Segment>& merged);
   void publish(const LogState& log, const std::shared_ptr<Segment>& merged);
 
   Table& table_;
   HeapPageStore& store_;
   View inputs_;
+  bool only_sidecars_ = false;  // the inputs stay, and get the sidecars that they lack
+  NewSidecars sidecars_;
+  const char* function_ = "asof.compact";
   int64_t freed_bytes_ = 0;
   bool more_due_ = false;
 };

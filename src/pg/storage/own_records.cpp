@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/history/merge.h"
+#include "pg/index/sidecars.h"
 #include "pg/storage/locks.h"
 #include "pg/storage/log_reader.h"
 #include "pg/storage/log_writer.h"
@@ -92,8 +93,14 @@ void merge_own_records(Table& table, HeapPageStore& store) {
     }
   }
   std::optional<Descriptor> merged = merge_segments(inputs, layout, store, OnRepeat::kReplace);
+  if (merged) {
+    add_sidecars(table, store, *merged);
+  }
   for (const View::Member& input : inputs) {
     store.remove(input.descriptor().id);
+    for (const Sidecar& sidecar : input.descriptor().sidecars) {
+      store.remove(sidecar.id());
+    }
   }
   std::optional<NewChange> change = combine_changes(records, inputs, layout, store);
 

@@ -44,6 +44,7 @@ PageStore::Pinned ScratchPageStore::pin(int64_t /*segment*/, uint32_t /*page*/, 
 
 void ScratchPageStore::close() {
   if (file_ != nullptr) {
+    blocks_ = 0;
     call([&] { BufFileClose(std::exchange(file_, nullptr)); });
   }
 }

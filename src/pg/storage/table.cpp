@@ -14,7 +14,13 @@ namespace {
 // Under its own OID and those of its backing heaps.
 std::unordered_map<Oid, std::shared_ptr<Table>> tables;
 
+// A table's indexes may change while it is being opened, and it must not be remembered then.
+Oid opening = InvalidOid;
+
 void forget(Datum /*argument*/, Oid relid) {
+  if (!OidIsValid(relid) || relid == opening) {
+    opening = InvalidOid;
+  }
   if (!OidIsValid(relid)) {
     tables.clear();
     return;
@@ -40,6 +46,7 @@ void forget(Datum /*argument*/, Oid relid) {
 std::shared_ptr<Table> open_table(Relation relation) {
   const Oid relid = RelationGetRelid(relation);
   std::shared_ptr<Table> table;
+  opening = relid;
   if (const auto found = tables.find(relid); found != tables.end()) {
     table = found->second;
     call([&] {
@@ -54,8 +61,10 @@ std::shared_ptr<Table> open_table(Relation relation) {
   if (!table->backing_is_current) {
     table->backing = resolve_backing(relation);
     table->backing_is_current = true;
-    for (const Oid name : {relid, table->backing.log.heap, table->backing.blocks.heap}) {
-      tables[name] = table;
+    if (opening == relid) {
+      for (const Oid name : {relid, table->backing.log.heap, table->backing.blocks.heap}) {
+        tables[name] = table;
+      }
     }
   }
   return table;

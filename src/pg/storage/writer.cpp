@@ -1,5 +1,6 @@
 #include "pg/storage/writer.h"
 
+#include "pg/index/sidecars.h"
 #include "pg/storage/horizon.h"
 #include "pg/storage/log_reader.h"
 #include "pg/storage/log_writer.h"
@@ -92,6 +93,7 @@ void Writer::publish(HeapPageStore& store) {
   const bool must_be_unique = !options_.skip_repeats && !table_->definition.replace_duplicates;
   Descriptor segment = pending_.write(store);
   segment.flags |= must_be_unique ? 0 : uint32_t{kMayRepeat};
+  add_sidecars(*table_, store, segment);
   LogWriter writer(*table_);
   const DrawnSequence drawn = writer.add_write(segment, footprint_, command_);
   writer.close();

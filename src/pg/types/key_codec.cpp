@@ -1,5 +1,7 @@
 #include "pg/types/key_codec.h"
 
+#include <cmath>
+
 #include "pg/types/numeric_key.h"
 #include "pg/versions/types.h"
 
@@ -19,6 +21,16 @@ void append_integer(int64_t value, size_t size, std::string& key) {
   const uint64_t word =
       __builtin_bswap64((static_cast<uint64_t>(value) << (64 - 8 * size)) ^ kSignBit);
   key.append(bytes_of(word).data(), size);
+}
+
+bool is_float(Oid type) { return type == FLOAT4OID || type == FLOAT8OID; }
+
+// As PostgreSQL compares them: the zeros are equal, and every NaN is above all numbers.
+void append_float(Datum value, Oid type, std::string& key) {
+  const double number = type == FLOAT4OID ? DatumGetFloat4(value) : DatumGetFloat8(value);
+  const auto magnitude = std::bit_cast<int64_t>(std::fabs(number));
+  append_integer(std::isnan(number) ? kHighest : (number < 0 ? -magnitude : magnitude),
+                 sizeof(int64_t), key);
 }
 
 int64_t take_integer(ByteReader& key, size_t size) {
@@ -52,6 +64,7 @@ std::optional<KeyCodec::Form> KeyCodec::form_of(const TypeInfo& type) {
     case INT4OID:
     case INT8OID:
     case DATEOID:
+    case TIMEOID:
     case TIMESTAMPOID:
     case TIMESTAMPTZOID:
       return Form::kScalar;
@@ -65,12 +78,21 @@ std::optional<KeyCodec::Form> KeyCodec::form_of(const TypeInfo& type) {
       return Form::kString;
     case NUMERICOID:
       return Form::kNumeric;
+    case FLOAT4OID:
+    case FLOAT8OID:
+      return Form::kFloat;
+    case BPCHAROID:
+      return Form::kPadded;
     default:
       return type.category == TypeInfo::Category::kEnum ? std::optional(Form::kEnum) : std::nullopt;
   }
 }
 
-bool KeyCodec::supports(const TypeInfo& type) { return form_of(type).has_value(); }
+bool KeyCodec::can_encode(const TypeInfo& type) { return form_of(type).has_value(); }
+
+bool KeyCodec::supports(const TypeInfo& type) {
+  return can_encode(type) && !type.is_one_of({TIMEOID, FLOAT4OID, FLOAT8OID, BPCHAROID});
+}
 
 void KeyCodec::add_part(const TypeInfo& type, const Shape& shape) {
   const Form form = form_of(type).value();
@@ -86,13 +108,16 @@ bool KeyCodec::keeps_order(size_t part, Oid collation) const {
   if (column.form == Form::kEnum) {
     return column.labels.in_sort_order();
   }
-  return !is_text(column.type) || sorts_bytewise(collation);
+  return !(is_text(column.type) || column.form == Form::kPadded) || sorts_bytewise(collation);
 }
 
 bool KeyCodec::takes_operand(size_t part, Oid type) const {
   const Part& column = parts_[part];
   if (column.form == Form::kScalar) {
     return column.scalar.takes_operand(type);
+  }
+  if (column.form == Form::kFloat) {
+    return is_float(type);
   }
   return is_text(column.type) ? is_text(type) || type == NAMEOID : type == column.type;
 }
@@ -110,7 +135,11 @@ void KeyCodec::append(size_t part, Datum value, std::string& key) const {
     case Form::kUuid:
       key.append(DatumGetPointer(value), column.size);
       break;
+    case Form::kFloat:
+      append_float(value, column.type, key);
+      break;
     case Form::kString:
+    case Form::kPadded:
     case Form::kNumeric: {
       Arena detoasted;  // allocates only for a toasted value
       append_bytes(part, payload_of(value, detoasted), key);
@@ -120,6 +149,9 @@ void KeyCodec::append(size_t part, Datum value, std::string& key) const {
 }
 
 void KeyCodec::append_bytes(size_t part, Bytes bytes, std::string& key) const {
+  if (parts_[part].form == Form::kPadded) {
+    bytes = bytes.substr(0, bytes.find_last_not_of(' ') + 1);
+  }
   if (parts_[part].form == Form::kNumeric) {
     append_numeric_key(bytes, key);
   } else if (is_last(part)) {
@@ -138,7 +170,9 @@ Fit KeyCodec::append_operand(size_t part, Datum value, Oid type, std::string& ke
     }
     return operand.fit;
   }
-  if (type == NAMEOID) {
+  if (column.form == Form::kFloat) {
+    append_float(value, type, key);
+  } else if (type == NAMEOID) {
     append_bytes(part, NameStr(*DatumGetName(value)), key);
   } else {
     append(part, value, key);
@@ -168,6 +202,9 @@ void KeyCodec::decode_parts(Bytes key, std::span<Datum> values, Arena& arena) co
       case Form::kNumeric:
         values[part] = make_varlena(take_numeric_key(in), arena);
         break;
+      case Form::kFloat:
+      case Form::kPadded:
+        corrupt("a key has a part that only an index can have");
     }
   }
   require_sound(in.rest().empty(), "a stored key has bytes left over");

@@ -5,6 +5,11 @@
 //   uuid                       its 16 bytes
 //   text, varchar, bytea       last: its bytes; else 00 becomes 00 FF, and 00 00 ends it
 //   numeric                    see numeric_key.h
+//
+// A secondary index's values are the same, and may also have these, which are never decoded:
+//
+//   real, double precision     as an eight-byte integer that orders as the number does
+//   character                  as text, without trailing spaces
 #pragma once
 
 #include <span>
@@ -20,7 +25,8 @@ namespace asof::pg {
 class KeyCodec {
  public:
   static bool supports(const TypeInfo& type);
-  // Adds a column of a supported type after the others.
+  static bool can_encode(const TypeInfo& type);  // in an index
+  // Adds a column of a type that it can encode after the others.
   void add_part(const TypeInfo& type, const Shape& shape);
 
   size_t parts() const { return parts_.size(); }
@@ -48,7 +54,7 @@ class KeyCodec {
   }
 
  private:
-  enum class Form : uint8_t { kScalar, kBoolean, kEnum, kUuid, kString, kNumeric };
+  enum class Form : uint8_t { kScalar, kBoolean, kEnum, kUuid, kString, kNumeric, kFloat, kPadded };
 
   struct Part {
     Form form;
