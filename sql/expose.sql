@@ -139,6 +139,9 @@ SELECT name FROM made;
 SELECT asof.unexpose('stock');
 SELECT name FROM made;
 
+CREATE FOREIGN TABLE slip (id integer, body text) SERVER asof_every_checkpoint;
+SELECT * FROM slip WHERE id = 1;
+
 SET client_min_messages = warning;
 DROP SCHEMA app CASCADE;
 DROP ROLE regress_app;

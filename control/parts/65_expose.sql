@@ -19,17 +19,24 @@ CREATE FUNCTION asof.every_checkpoint_handler() RETURNS fdw_handler
 COMMENT ON FUNCTION asof.every_checkpoint_handler IS 'serves the tables asof.every_<type>';
 CREATE FOREIGN DATA WRAPPER asof_every_checkpoint HANDLER asof.every_checkpoint_handler;
 CREATE SERVER asof_every_checkpoint FOREIGN DATA WRAPPER asof_every_checkpoint;
+COMMENT ON FOREIGN DATA WRAPPER asof_every_checkpoint IS 'for the tables asof.every_<type>';
+COMMENT ON SERVER asof_every_checkpoint IS 'for the tables asof.every_<type>';
 
 CREATE FOREIGN TABLE asof.every_int4 (checkpoint integer) SERVER asof_every_checkpoint;
 CREATE FOREIGN TABLE asof.every_int8 (checkpoint bigint) SERVER asof_every_checkpoint;
 CREATE FOREIGN TABLE asof.every_date (checkpoint date) SERVER asof_every_checkpoint;
 CREATE FOREIGN TABLE asof.every_timestamp (checkpoint timestamp) SERVER asof_every_checkpoint;
 CREATE FOREIGN TABLE asof.every_timestamptz (checkpoint timestamptz) SERVER asof_every_checkpoint;
-COMMENT ON FOREIGN TABLE asof.every_int4 IS 'for the views of asof.expose';
-COMMENT ON FOREIGN TABLE asof.every_int8 IS 'for the views of asof.expose';
-COMMENT ON FOREIGN TABLE asof.every_date IS 'for the views of asof.expose';
-COMMENT ON FOREIGN TABLE asof.every_timestamp IS 'for the views of asof.expose';
-COMMENT ON FOREIGN TABLE asof.every_timestamptz IS 'for the views of asof.expose';
+COMMENT ON FOREIGN TABLE asof.every_int4
+  IS 'holds whichever checkpoint a query compares it with';
+COMMENT ON FOREIGN TABLE asof.every_int8
+  IS 'holds whichever checkpoint a query compares it with';
+COMMENT ON FOREIGN TABLE asof.every_date
+  IS 'holds whichever checkpoint a query compares it with';
+COMMENT ON FOREIGN TABLE asof.every_timestamp
+  IS 'holds whichever checkpoint a query compares it with';
+COMMENT ON FOREIGN TABLE asof.every_timestamptz
+  IS 'holds whichever checkpoint a query compares it with';
 GRANT SELECT ON asof.every_int4, asof.every_int8, asof.every_date, asof.every_timestamp,
   asof.every_timestamptz TO PUBLIC;
 
@@ -50,3 +57,5 @@ CREATE EVENT TRIGGER asof_expose_after_ddl ON ddl_command_end
   EXECUTE FUNCTION asof.expose_after_ddl();
 ALTER EVENT TRIGGER asof_expose_before_ddl ENABLE ALWAYS;
 ALTER EVENT TRIGGER asof_expose_after_ddl ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER asof_expose_before_ddl IS 'keeps what asof.expose made in step with its table';
+COMMENT ON EVENT TRIGGER asof_expose_after_ddl IS 'keeps what asof.expose made in step with its table';

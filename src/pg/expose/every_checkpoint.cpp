@@ -99,6 +99,11 @@ void pass_on(PlannerInfo* root, const RelOptInfo* rel, Node* value, RestrictInfo
 }
 
 void estimate_size(PlannerInfo* root, RelOptInfo* rel, Oid /*table*/) {
+  if (rel->max_attr != 1) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+            errmsg("a table on the server \"asof_every_checkpoint\" must have one column"),
+            errhint("History tables are made with CREATE FOREIGN TABLE ... SERVER asof."));
+  }
   rel->rows = 1;
   Node* value = first_pinned_value(root, rel->baserestrictinfo, rel);
   if (value != nullptr && rel->reloptkind == RELOPT_BASEREL) {

@@ -36,7 +36,9 @@ struct Exposure::Additions {
   std::map<std::string, Grants> grants;  // by suffix, as are the comments
   std::map<std::string, std::string> comments = {
       {suffix::kView, "A row as of the checkpoint in _at."},
-      {suffix::kAt, "@filterable\n@sortable\nThe rows that were live at a checkpoint."},
+      {suffix::kAt,
+       "@filterable\n@sortable\n@behavior +filter +order\nThe rows that were live at a "
+       "checkpoint."},
       {suffix::kGetMany,
        "A row for each key at its own checkpoint, in order, with NULLs for a miss."},
       {suffix::kDiff, "The keys whose live rows differ between two checkpoints."}};
