@@ -3,6 +3,7 @@
 #include "pg/expose/expose.h"
 #include "pg/follower/preflight.h"
 #include "pg/follower/stream.h"
+#include "pg/index/table_index.h"
 #include "pg/schema/catalog.h"
 #include "pg/schema/columns.h"
 #include "pg/schema/definition.h"
@@ -365,6 +366,13 @@ void relate_tables(History& history) {
       }
     }
     set_pinned_relations(table.history, relations);
+    for (const PinnedRelation& relation : relations) {
+      if (is_index_wanted(table.history, relation.columns)) {
+        run_sql("SELECT asof.create_index($1::regclass, ARRAY[" +
+                    joined(relation.columns, sql_literal) + "])",
+                {sql_name_of(table.history)});
+      }
+    }
   }
 }
 

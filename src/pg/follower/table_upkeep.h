@@ -31,7 +31,7 @@ void reshape(History& history, FollowedTable& table, std::vector<SourceColumn> c
 // reshape() to the source's columns, and takes over the rest of its shape and its name.
 void adopt(History& history, FollowedTable& table, const TableShape& source, Leeway leeway);
 
-// Tells GraphQL servers of the source's foreign keys between the followed tables.
+// Tells GraphQL servers of the source's foreign keys between the followed tables, and indexes them.
 void relate_tables(History& history);
 
 // Writes a tombstone for every live key.
