@@ -21,6 +21,12 @@ EXPLAIN (COSTS OFF) SELECT * FROM h ORDER BY a DESC, b DESC, c DESC LIMIT 5;
 EXPLAIN (COSTS OFF) SELECT * FROM h WHERE a = 1 AND b = 'b0' ORDER BY n DESC LIMIT 5;
 EXPLAIN (COSTS OFF) SELECT * FROM h ORDER BY c LIMIT 5;
 
+-- A page's cursor bounds the first column, but only if every arm does.
+EXPLAIN (COSTS OFF) SELECT * FROM h WHERE a > 10 OR a = 10 AND b > 'b0' ORDER BY a, b LIMIT 5;
+SELECT a, b FROM h WHERE (a < 10 OR a = 10 AND b < 'b1') AND valid @> 50 ORDER BY a DESC, b DESC LIMIT 3;
+EXPLAIN (COSTS OFF) SELECT * FROM h WHERE a > 10 OR a = 9 AND b > 'b0';
+EXPLAIN (COSTS OFF) SELECT * FROM h WHERE a > 10 OR a <= 10 AND b > 'b0';
+
 -- Operands that arrive at run time
 SET plan_cache_mode = force_generic_plan;
 PREPARE load (bigint[], int) AS

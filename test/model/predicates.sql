@@ -89,7 +89,12 @@ DECLARE
   names text[] := key_names();
   last integer := 1 + below(cardinality(names));
 BEGIN
-  CASE below(8)
+  CASE below(9)
+    -- A page's cursor, or something that only looks like one.
+    WHEN 8 THEN
+      RETURN format('(%1$s %2$s %3$s OR %1$s %4$s %3$s AND %5$s)', names[1], pick('<', '>', '>='),
+                    scalar(names[1]), pick('=', '=', '<=', '>'),
+                    inequality(coalesce(names[2], 'cp')));
     WHEN 0 THEN RETURN bound(names[last]);
     WHEN 1 THEN RETURN membership(names[1]) || ' AND ' || bound(names[last]);
     WHEN 2 THEN

@@ -206,6 +206,39 @@ void test("the loader answers a batch in order, with one query", async () => {
   }
 });
 
+async function planOf(query: string) {
+  const { errors, explain = [] } = await send(query, {}, { "x-postgraphile-explain": "on" });
+  assert.equal(errors, undefined);
+  return explain.map(({ plan }) => plan).join("\n");
+}
+
+void test("a customer's orders use the index, and a page seeks in the key's order", async () => {
+  const { checkpoint } = await change(`
+    INSERT INTO customers SELECT i, 'new', 'Oslo' FROM generate_series(1000, 3000) i;
+    INSERT INTO orders SELECT i, 1000 + i % 2000, 'spoon', 2 FROM generate_series(1000, 30000) i`);
+  const pageAfter = (...key: number[]) =>
+    `first: 5, after: "${btoa(JSON.stringify(["primary_key_asc", key]))}"`;
+  const at = Number(checkpoint);
+  const planOfOrders = (page: string) =>
+    planOf(`{ customersAt(first: 9) { nodes { orders${page} { nodes { id } } } } }`);
+
+  for (const plan of [await planOfOrders(""), await planOfOrders("(first: 5)")]) {
+    assert.match(plan, /Index Cond: \(customer_id = .*\n *As Of/, plan);
+    assert.doesNotMatch(plan, /Sort/, plan);
+  }
+  const later = await planOfOrders(`(${pageAfter(at, 9000)})`);
+  assert.match(later, /Key Cond: \(id > 9000\)/, later);
+  assert.match(later, /Index Cond: \(customer_id = /, later);
+  for (const list of [
+    `ordersAt(${pageAfter(at, 9000)})`,
+    `orderVersions(${pageAfter(9000, at)})`,
+  ]) {
+    const plan = await planOf(`{ ${list} { nodes { id } } }`);
+    assert.match(plan, /Key Cond: \(id >=? 9000\)/, plan);
+    assert.doesNotMatch(plan, /Sort/, plan);
+  }
+});
+
 void test("a relation into a pruned table is an error, and not an empty answer", async () => {
   await owner.query("SELECT asof.prune('shop.customers', 10)");
   assert.match(

@@ -86,15 +86,20 @@ void pass_on(PlannerInfo* root, const RelOptInfo* rel, Node* value, RestrictInfo
   const auto replace = [](Var* /*column*/, replace_rte_variables_context* context) {
     return static_cast<Node*>(copyObjectImpl(context->callback_arg));
   };
-  clause = replace_rte_variables(clause, self, 0, replace, value, nullptr);
+  // A cursor's `_at > c OR (_at = c AND id > n)` comes down to `id > n`.
+  clause =
+      eval_const_expressions(root, replace_rte_variables(clause, self, 0, replace, value, nullptr));
   if (contain_subplans(clause) || bms_num_members(pull_varnos(root, clause)) != 1) {
     return;
   }
-  RestrictInfo* condition = make_simple_restrictinfo(root, reinterpret_cast<Expr*>(clause));
-  condition->security_level = join->security_level;
-  table->baserestrictinfo = lappend(table->baserestrictinfo, condition);
+  const List* terms = make_ands_implicit(reinterpret_cast<Expr*>(clause));
+  for (int i = 0; i < list_length(terms); ++i) {
+    RestrictInfo* term = make_simple_restrictinfo(root, static_cast<Expr*>(list_nth(terms, i)));
+    term->security_level = join->security_level;
+    table->baserestrictinfo = lappend(table->baserestrictinfo, term);
+  }
   table->baserestrict_min_security =
-      std::min(table->baserestrict_min_security, condition->security_level);
+      std::min(table->baserestrict_min_security, join->security_level);
   join->norm_selec = 1;  // it has no more rows to remove
 }
 

@@ -6,6 +6,7 @@
 extern "C" {
 #include "access/stratnum.h"
 #include "catalog/pg_operator_d.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/restrictinfo.h"
@@ -67,6 +68,9 @@ class Matcher {
     }
     if (IsA(clause, RowCompareExpr)) {
       return match_row_comparison(*castNode(RowCompareExpr, clause));
+    }
+    if (is_orclause(clause)) {
+      return match_cursor(castNode(BoolExpr, clause)->args);
     }
     return std::nullopt;
   }
@@ -170,6 +174,41 @@ class Matcher {
       found->is_loose = true;
     }
     return found;
+  }
+
+  // The comparisons on the key among the AND terms of an expression.
+  std::vector<Condition> key_comparisons_in(Expr* expression) const {
+    std::vector<Condition> found;
+    for (OpExpr* term : pointers_in<OpExpr>(call([&] { return make_ands_implicit(expression); }))) {
+      if (IsA(term, OpExpr) && list_length(term->args) == 2) {
+        const std::optional<Condition> one = match_comparison(
+            argument(term->args, 0), argument(term->args, 1), term->opno, term->inputcollid);
+        if (one && one->column == Condition::kKey) {
+          found.push_back(*one);
+        }
+      }
+    }
+    return found;
+  }
+
+  // So does a > x OR (a = x AND b > y), which is how most libraries ask for the next page.
+  std::optional<Condition> match_cursor(const List* arms) const {
+    for (Condition bound : key_comparisons_in(argument(arms, 0))) {
+      const bool is_upper = bound.op < Condition::kEqual;
+      const auto implies_bound = [&](const Condition& term) {
+        return term.part == bound.part &&
+               (term.op == Condition::kEqual || (term.op < Condition::kEqual) == is_upper) &&
+               call([&] { return equal(term.operand, bound.operand); });
+      };
+      if (!bound.is_equality() && std::ranges::all_of(pointers_in<Expr>(arms), [&](Expr* arm) {
+            return std::ranges::any_of(key_comparisons_in(arm), implies_bound);
+          })) {
+        bound.op = is_upper ? Condition::kAtMost : Condition::kAtLeast;
+        bound.is_loose = true;
+        return bound;
+      }
+    }
+    return std::nullopt;
   }
 
   const Definition& definition_;
