@@ -42,6 +42,14 @@ ALTER FOREIGN TABLE h OPTIONS (DROP last_id);
 ALTER FOREIGN TABLE h ALTER k OPTIONS (SET id '9');
 ALTER FOREIGN TABLE h ADD v int OPTIONS (id '1');
 
+-- The others can be given again, without SET.
+ALTER FOREIGN TABLE h OPTIONS (retain '100');
+ALTER FOREIGN TABLE h OPTIONS (retain '200', on_duplicate 'replace');
+ALTER FOREIGN TABLE h OPTIONS (storage 'elsewhere');
+SELECT ftoptions FROM pg_foreign_table WHERE ftrelid = 'h'::regclass;
+
+CREATE INDEX ON h (c);
+
 -- Any server of the wrapper will do.
 CREATE SERVER other FOREIGN DATA WRAPPER asof_fdw;
 CREATE FOREIGN TABLE g (k int OPTIONS (role 'key'), c int OPTIONS (role 'checkpoint')) SERVER other;

@@ -14,3 +14,6 @@ GRANT USAGE ON FOREIGN SERVER asof TO PUBLIC;
 
 COMMENT ON FUNCTION asof.fdw_handler IS 'the handler of asof_fdw';
 COMMENT ON FUNCTION asof.fdw_validator IS 'checks the options of asof_fdw';
+COMMENT ON SCHEMA asof IS 'the functions and views of asof_fdw';
+COMMENT ON FOREIGN DATA WRAPPER asof_fdw IS 'history tables; a server with a url is an archive';
+COMMENT ON SERVER asof IS 'the server to name in CREATE FOREIGN TABLE, for a history table';

@@ -17,7 +17,7 @@ CREATE FUNCTION asof.after_ddl() RETURNS event_trigger
   LANGUAGE c AS 'MODULE_PATHNAME', 'asof_after_ddl';
 
 CREATE EVENT TRIGGER asof_before_ddl ON ddl_command_start
-  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER TABLE', 'ALTER TYPE', 'DROP EXTENSION',
+  WHEN TAG IN ('ALTER FOREIGN TABLE', 'ALTER TABLE', 'ALTER TYPE', 'CREATE INDEX', 'DROP EXTENSION',
                'DROP FOREIGN DATA WRAPPER', 'DROP FOREIGN TABLE', 'DROP OWNED', 'DROP SCHEMA',
                'DROP SERVER', 'DROP TABLE')
   EXECUTE FUNCTION asof.before_ddl();
@@ -31,3 +31,5 @@ ALTER EVENT TRIGGER asof_after_ddl ENABLE ALWAYS;
 
 COMMENT ON FUNCTION asof.before_ddl IS 'refuses what would give stored rows another meaning';
 COMMENT ON FUNCTION asof.after_ddl IS 'keeps a table''s storage in step with its definition';
+COMMENT ON EVENT TRIGGER asof_before_ddl IS 'refuses what would give stored rows another meaning';
+COMMENT ON EVENT TRIGGER asof_after_ddl IS 'keeps a table''s storage in step with its definition';

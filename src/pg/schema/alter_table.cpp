@@ -104,6 +104,18 @@ void check_option_change(Oid relid, const AlterTableCmd& command) {
   }
 }
 
+// PostgreSQL takes OPTIONS (retain '9') for ADD, and would refuse it the second time.
+void let_options_be_replaced(Oid relid, const AlterTableCmd& command) {
+  if (command.subtype == AT_GenericOptions) {
+    const Options present = Options::of_table(relid);
+    for (DefElem* change : pointers_in<DefElem>(castNode(List, command.def))) {
+      if (change->defaction == DEFELEM_UNSPEC && present.has(change->defname)) {
+        change->defaction = DEFELEM_SET;
+      }
+    }
+  }
+}
+
 void check_column_changes(Oid relid, const Alteration& alteration) {
   for (const ColumnDef* column : alteration.added) {
     refuse_internal_options(Options(column->fdwoptions));
@@ -204,6 +216,7 @@ void before_alter(AlterTableStmt& statement) {
   if (is_history_table(named)) {
     for (const AlterTableCmd* command : alteration.option_changes) {
       check_option_change(named, *command);
+      let_options_be_replaced(named, *command);
     }
     // Afterwards nothing else would show that the storage had the table's old owner.
     adopt_backing(named);

@@ -5,6 +5,7 @@
 #include "pg/schema/catalog.h"
 #include "pg/schema/column_upkeep.h"
 #include "pg/schema/commands.h"
+#include "pg/schema/definition.h"
 #include "pg/schema/lists.h"
 
 extern "C" {
@@ -38,8 +39,19 @@ bool may_drop_history_table(const DropStmt& statement) {
          });
 }
 
+// PostgreSQL would refuse it too, but without saying what to do.
+void refuse_create_index(const IndexStmt& statement) {
+  if (const Oid relid = find_relation(statement.relation); is_history_table(relid)) {
+    throw SqlError(ERRCODE_WRONG_OBJECT_TYPE,
+                   "cannot use CREATE INDEX on history table " + pg::quoted(relation_name(relid)))
+        .hint("Its key is indexed already. For other columns, call asof.create_index.");
+  }
+}
+
 void before_command(Node* statement) {
-  if (IsA(statement, AlterTableStmt)) {
+  if (IsA(statement, IndexStmt)) {
+    refuse_create_index(*castNode(IndexStmt, statement));
+  } else if (IsA(statement, AlterTableStmt)) {
     before_alter(*castNode(AlterTableStmt, statement));
     before_altering_row_table(*castNode(AlterTableStmt, statement));
   } else if (IsA(statement, DropOwnedStmt) ||
