@@ -4,7 +4,7 @@ use warnings;
 use experimental 'signatures';
 
 use AsofTest qw(query error_of);
-use FollowerTest qw(start_target follow await job);
+use FollowerTest qw(start_target follow await job stops);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
@@ -36,7 +36,21 @@ is(await($node, "SELECT string_agg(concat_ws(' ', id, one, n, many), ',' ORDER B
     $rows, "another role's domain is followed");
 like(join('', slurp_file($node->logfile) =~ /LOG: +checked as (\w+)/g), qr/^(app){8,}$/,
     "and its CHECK runs as that role, not as the job's");
+
+# An owner could give them triggers or constraints, which the job would run.
+for my $table (qw(job.t job.commits)) {
+    query($node, "ALTER FOREIGN TABLE $table OWNER TO app; UPDATE app.t SET n = n + 1");
+    stops($node, 'job', 'error', "$table belongs to a role.*Give it back", "the job does not write another role's $table");
+    query($node, "ALTER FOREIGN TABLE $table OWNER TO CURRENT_USER; CALL asof.resume('job')");
+}
+query($node, 'UPDATE app.t SET n = 0; ALTER ROLE app CONNECTION LIMIT 9');
+is(await($node, 'SELECT count(*) FROM job.t WHERE n = 0', 2), 2, 'it goes on once they are back');
+query($node, "CALL asof.resync('job')");
+is(job($node, 'job', 'last_error'), '', 'and can connect again after a role has changed');
+like(error_of($node, "SET ROLE app; CALL asof.$_('job')"), qr/42501/, "another role cannot $_ the job")
+  for qw(pause resume resync unfollow);
 query($node, "CALL asof.unfollow('job'); DROP SCHEMA job CASCADE");
+like(error_of($node, "CALL asof.follow('app', '$conninfo', 'job')"), qr/42501.*schema "app"/, "nor does a job start in another role's schema");
 
 query($node, "ALTER ROLE app SUPERUSER; SET ROLE app; CALL asof.follow('job', '$conninfo', 'job')");
 query($node, 'ALTER ROLE app NOSUPERUSER');

@@ -12,6 +12,7 @@
 
 extern "C" {
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 }
 
@@ -43,6 +44,7 @@ struct Exposure::Additions {
        "A row for each key at its own checkpoint, in order, with NULLs for a miss."},
       {suffix::kDiff, "The keys whose live rows differ between two checkpoints."}};
   std::map<std::string, std::string> column_comments;  // the view's
+  Oid owner = InvalidOid;
 
   void grant(const char* suffix, const std::string& object) const {
     if (const auto found = grants.find(suffix); found != grants.end()) {
@@ -52,15 +54,22 @@ struct Exposure::Additions {
 };
 
 Exposure::Exposure(Oid table, Oid view)
-    : table_(table), view_(view), schema_(schema_name_of(table)), name_(relation_name(table)) {}
+    : table_(table),
+      view_(view),
+      owner_(relation_owner(table)),
+      schema_(schema_name_of(table)),
+      name_(relation_name(table)) {}
 
 std::optional<Exposure> Exposure::of(Oid table) {
   if (!is_history_table(table)) {
     return std::nullopt;
   }
   const Oid view = relation_beside(table, suffix::kView);
+  // Given to the table's owner, the rules of a stranger's view would act with that owner's rights.
+  const Oid view_owner = relation_owner(view);
+  const Oid owner = relation_owner(table);
   const bool is_ours =
-      OidIsValid(view) &&
+      OidIsValid(view_owner) && call([&] { return has_privs_of_role(view_owner, owner); }) &&
       run_sql(
           "SELECT bool_or(c.oid = $2::oid) AND"
           "       bool_or(c.relnamespace = 'asof'::regnamespace AND c.relname LIKE 'every%')"
@@ -88,12 +97,15 @@ std::optional<Exposure> Exposure::of_table_or_view(Oid relid) {
   return std::nullopt;
 }
 
-std::vector<std::string> Exposure::functions(const char* suffix) const {
+std::vector<std::string> Exposure::functions(const char* suffix, bool with_definers) const {
   std::vector<std::string> signatures;
-  for (const std::vector<Text>& row :
-       run_sql("SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = $1::regnamespace"
-               " AND proname = $2::name AND starts_with(prosrc, $3)",
-               {sql_name(schema_), derived_name(name_, suffix), kBodyMark})) {
+  for (const std::vector<Text>& row : run_sql(
+           "SELECT oid::regprocedure FROM pg_proc WHERE pronamespace = $1::regnamespace"
+           " AND proname = $2::name AND starts_with(prosrc, $3) AND ($4::bool OR NOT prosecdef)"
+           " AND (pg_has_role(proowner, $5::oid, 'USAGE') OR pg_has_role(proowner, $6::oid, "
+           "'USAGE'))",
+           {sql_name(schema_), derived_name(name_, suffix), kBodyMark, with_definers ? "t" : "f",
+            std::to_string(owner_), std::to_string(relation_owner(table_))})) {
     signatures.push_back(row[0].value_or(""));
   }
   return signatures;
@@ -151,6 +163,7 @@ void Exposure::move() const {
 
 Exposure::Additions Exposure::additions() const {
   Additions found;
+  found.owner = owner_;
   found.grants.try_emplace(suffix::kView, Grants::kView, sql_name_of(view_));
   found.comments[suffix::kView] = comment_on(view_);
   for (const Column& column : columns_of(view_)) {
@@ -178,7 +191,8 @@ void Exposure::define(Oid table, const Definitions& sql, const std::string& verb
   }
   give_to_owner_of(table, "VIEW " + view);
 
-  const Exposure made(table, relation_beside(table, suffix::kView));
+  Exposure made(table, relation_beside(table, suffix::kView));
+  made.owner_ = additions.owner;
   set_comment(made.view_, 0, additions.comments.at(suffix::kView));
   made.tag(made.view_);
   made.tag(table);
@@ -198,7 +212,7 @@ void Exposure::define(Oid table, const Definitions& sql, const std::string& verb
   const auto define_function = [&](const std::string& how, const char* suffix,
                                    const std::string& definition) {
     run_sql(how + " FUNCTION " + sql.qualified(suffix) + definition);
-    for (const std::string& function : made.functions(suffix)) {
+    for (const std::string& function : made.functions(suffix, false)) {
       run_sql("COMMENT ON FUNCTION " + function + " IS " +
               sql_literal(additions.comments.at(suffix)));
       additions.grant(suffix, function);

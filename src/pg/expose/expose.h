@@ -58,13 +58,14 @@ class Exposure {
   static void define(Oid table, const Definitions& sql, const std::string& verb,
                      const Additions& additions);
   Additions additions() const;
-  // The signatures of those that exist.
-  std::vector<std::string> functions(const char* suffix) const;
+  // The signatures of those that exist. A stranger's are never among them, whatever they look like.
+  std::vector<std::string> functions(const char* suffix, bool with_definers = true) const;
   void drop_loader(const char* behavior) const;
   void move() const;
 
   Oid table_;
   Oid view_;
+  Oid owner_;
   std::string schema_;
   std::string name_;
 };

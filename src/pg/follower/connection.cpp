@@ -143,11 +143,12 @@ void doze(milliseconds time) {
   }
 }
 
-std::string resolve_connection_string(const std::string& text) {
+Login login_for(const std::string& text) {
+  const bool is_superuser = call(superuser);
   // A connection string comes first, or whoever may create a server could divert it.
   if (LibpqOptions(PQconninfoParse(text.c_str(), nullptr), PQconninfoFree) ||
       call([&] { return GetForeignServerByName(text.c_str(), true); }) == nullptr) {
-    return text;
+    return {text, is_superuser};
   }
   const ForeignServer* server = usable_server(text);
   const Options options(call([&] {
@@ -171,7 +172,7 @@ std::string resolve_connection_string(const std::string& text) {
   if (conninfo.empty()) {
     throw invalid_connection_string();
   }
-  return conninfo;
+  return {conninfo, is_superuser};
 }
 
 std::string Result::text(int row, int column) const {
@@ -193,10 +194,9 @@ Lsn Result::lsn(int row, int column) const {
   return *slash == '/' ? high << 32 | std::strtoull(slash + 1, nullptr, 16) : 0;
 }
 
-Connection::Connection(const std::string& conninfo, Kind kind) {
-  Parameters parameters = parse(conninfo);
-  const bool privileged = call(superuser);
-  if (!privileged) {
+Connection::Connection(const Login& login, Kind kind) {
+  Parameters parameters = parse(login.conninfo);
+  if (!login.is_superuser) {
     check_unprivileged(parameters);
   }
   // A source that is busy decoding can be silent for long, so TCP must tell when it has gone.
@@ -223,7 +223,7 @@ Connection::Connection(const std::string& conninfo, Kind kind) {
   const std::chrono::seconds timeout(std::atoi(parameters["connect_timeout"].c_str()));
   establish(timeout.count() > 0 ? Clock::now() + timeout : Clock::time_point::max());
 
-  if (!privileged && PQconnectionUsedPassword(connection_.get()) == 0) {
+  if (!login.is_superuser && PQconnectionUsedPassword(connection_.get()) == 0) {
     throw password_required("The source did not ask for one, and the role is not a superuser.");
   }
   if (server_version() < kOldestVersion) {

@@ -32,9 +32,15 @@ class Unreachable : public SqlError {
                      .hint(kHint)) {}
 };
 
-// The text itself, unless it names a foreign server: then that server's options and the current
-// user's mapping for it. It needs a transaction.
-std::string resolve_connection_string(const std::string& text);
+// All that connecting needs from the catalogs, which cannot be read between transactions.
+struct Login {
+  std::string conninfo;
+  bool is_superuser = false;
+};
+
+// For the current user. `text` is a connection string, or names a foreign server: then it stands
+// for that server's options and the user's mapping.
+Login login_for(const std::string& text);
 
 class Result {
  public:
@@ -57,8 +63,8 @@ class Connection {
  public:
   enum class Kind : uint8_t { kPlain, kReplication };
 
-  // Applies postgres_fdw's rules for passwords to the current user. No error shows `conninfo`.
-  Connection(const std::string& conninfo, Kind kind);
+  // Applies postgres_fdw's rules for passwords. No error shows the connection string.
+  Connection(const Login& login, Kind kind);
 
   // A replication connection takes no arguments. The result is the last statement's.
   Result query(const std::string& sql, const std::vector<std::string>& arguments = {});

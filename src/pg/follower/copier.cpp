@@ -93,7 +93,7 @@ std::string difference_sql(const TableShape& table, const RowWriter& writer,
 Copier::Copier(History& history, Source& source, Slot slot)
     : history_(history),
       source_(source),
-      connection_(history.connection_string().value_or(""), Connection::Kind::kReplication) {
+      connection_(history.login(), Connection::Kind::kReplication) {
   source.refresh();
   catalog_ = source.catalog();
   const bool temporary = slot == Slot::kTemporary;

@@ -2,7 +2,7 @@
 
 #include "pg/commits/commit_index.h"
 #include "pg/expose/smart_comments.h"
-#include "pg/follower/connection.h"
+#include "pg/follower/preflight.h"
 #include "pg/follower/table_upkeep.h"
 #include "pg/functions/result_rows.h"
 #include "pg/rows/ddl.h"
@@ -52,6 +52,7 @@ Oid find_commit_index(const std::string& job) {
                    "the job's commit index " + pg::quoted(job + "." + kCommitsTable) + " is gone")
         .hint("If it or its schema was renamed, rename it back. Otherwise call asof.unfollow.");
   }
+  require_trusted_owner(relid);
   return relid;
 }
 
@@ -61,6 +62,7 @@ void create_job_schema(const std::string& job) {
   if (!OidIsValid(call([&] { return get_namespace_oid(job.c_str(), true); }))) {
     run_sql("CREATE SCHEMA " + sql_name(job));
   }
+  require_trusted_schema(job);
   if (OidIsValid(find_relation(commits_name(job)))) {
     throw SqlError(ERRCODE_DUPLICATE_TABLE,
                    "relation " + pg::quoted(job + "." + kCommitsTable) + " already exists")
@@ -110,9 +112,15 @@ History::History(const std::string& job_id) {
   begin_transaction();
   with_jobs([&](JobTable& jobs) {
     job_ = stored_job_ = jobs.get(job_id);
-    if (const Text stored = jobs.connection_string(job_id)) {
-      conninfo_ = resolve_connection_string(*stored);
+    const Text conninfo = jobs.connection_string(job_id);
+    if (!conninfo) {
+      throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     "the job has no connection string of its own, since its database is a copy")
+          .hint(
+              "Make sure that the original no longer follows. Then call asof.resume, with a "
+              "connection string if the copy came from a dump or a template.");
     }
+    login_ = login_for(*conninfo);
     std::ranges::move(jobs.followed_tables(job_id), std::back_inserter(tables_));
   });
   commit_transaction();

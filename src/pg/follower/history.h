@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "pg/follower/connection.h"
 #include "pg/follower/row_writer.h"
 #include "pg/jobs/job_table.h"
 
@@ -37,7 +38,7 @@ class History {
   // commit() stores the changes made to it.
   Job& job() { return job_; }
   const Job& stored_job() const { return stored_job_; }
-  const Text& connection_string() const { return conninfo_; }
+  const Login& login() const { return login_; }
 
   std::list<FollowedTable>& tables() { return tables_; }
   // Null unless the source's table is followed.
@@ -71,7 +72,7 @@ class History {
 
   Job job_;
   Job stored_job_;
-  Text conninfo_;
+  Login login_;
   std::list<FollowedTable> tables_;
   std::map<uint32_t, FollowedTable*> published_;
   std::set<const FollowedTable*> changed_;

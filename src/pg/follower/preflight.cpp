@@ -4,11 +4,13 @@
 #include "pg/follower/secrets.h"
 #include "pg/functions/result_rows.h"
 #include "pg/jobs/job_table.h"
+#include "pg/schema/catalog.h"
 #include "pg/types/key_codec.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "parser/parse_type.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 }
 
@@ -185,7 +187,7 @@ Datum list_checks(FunctionCallInfo fcinfo) {
   };
   std::optional<Source> source;
   try {
-    source.emplace(resolve_connection_string(conninfo), publication);
+    source.emplace(login_for(conninfo), publication);
   } catch (const Unreachable& error) {
     report("connection", "", Problem{0, error.what(), Unreachable::kHint}, "");
     return 0;
@@ -203,6 +205,28 @@ LocalType local_type_of(const TableShape& table, const SourceColumn& column) {
   return local.value_or(LocalType());
 }
 
+void require_trusted_owner(Oid table) {
+  const Oid owner = relation_owner(table);
+  if (!call([&] { return has_privs_of_role(owner, GetUserId()); })) {
+    throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                   "table " + sql_name_of(table) + " belongs to a role that lacks the job's rights")
+        .hint("Give it back to the job's owner, and GRANT the other role what it needs.");
+  }
+}
+
+void require_trusted_schema(const std::string& name) {
+  const TextRows trusted = run_sql(
+      "SELECT FROM pg_namespace, pg_database WHERE nspname = $1 AND datname = current_database()"
+      " AND pg_has_role(CASE nspowner WHEN 'pg_database_owner'::regrole THEN datdba"
+      "                 ELSE nspowner END, current_user, 'USAGE')",
+      {name});
+  if (trusted.empty()) {
+    throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE,
+                   "schema " + pg::quoted(name) + " belongs to a role that lacks the job's rights")
+        .hint("Choose another job id, or start the job as the schema's owner.");
+  }
+}
+
 void check_table(const PublishedTable& table) {
   throw_if(key_problem(table));
   throw_if(columns_problem(table.shape));
@@ -210,7 +234,7 @@ void check_table(const PublishedTable& table) {
 
 SourceIdentity check_source(const std::string& conninfo, const std::string& publication,
                             const std::string& slot, bool& slot_exists) {
-  Source source(resolve_connection_string(conninfo), publication);
+  Source source(login_for(conninfo), publication);
   run_checks(source, slot,
              [](const char*, const std::string&, const Verdict& problem, const std::string&) {
                throw_if(problem);

@@ -26,4 +26,9 @@ void check_table(const PublishedTable& table);
 SourceIdentity check_source(const std::string& conninfo, const std::string& publication,
                             const std::string& slot, bool& slot_exists);
 
+// An owner can attach code to a table, which the job would run. So these throw unless the owner
+// has the current user's rights anyway.
+void require_trusted_owner(Oid table);
+void require_trusted_schema(const std::string& name);
+
 }  // namespace asof::pg

@@ -203,7 +203,7 @@ void stop_following(const std::string& id, bool drops_slot) {
   }
   try {
     // The owner chose the connection string and the slot, so the owner's rules apply.
-    as_user(job.owner, [&] { drop_slot(resolve_connection_string(*conninfo), job.slot); });
+    as_user(job.owner, [&] { drop_slot(login_for(*conninfo), job.slot); });
   } catch (SqlError& error) {
     throw std::move(error).hint("To leave the slot " + pg::quoted(job.slot) +
                                 " for you to drop, pass drop_slot => false.");

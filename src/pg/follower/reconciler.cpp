@@ -48,7 +48,7 @@ void Reconciler::copy_everything() {
   history_.commit();
 
   if (job.slot_owned && slot) {
-    drop_slot(history_.connection_string().value_or(""), job.slot);
+    drop_slot(history_.login(), job.slot);
   }
   Copier& copier = copier_.emplace(
       history_, source_, job.slot_owned ? Copier::Slot::kTheJobs : Copier::Slot::kTemporary);

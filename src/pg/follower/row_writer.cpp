@@ -15,7 +15,6 @@ extern "C" {
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "utils/acl.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -65,6 +64,7 @@ Relation open_for_writing(const FollowedTable& table) {
   }
   // The table may have been given to another role, or its OID to another table.
   close_history_table(open_history_table(table.history, Access::kOwn));
+  require_trusted_owner(table.history);
   return relation;
 }
 
@@ -176,11 +176,7 @@ void RowWriter::parse(std::span<const char* const> texts, Values& values) {
       parse_columns(texts, first, end, values);
       continue;
     }
-    as_user(role, [&] {
-      const int level = NewGUCNestLevel();
-      parse_columns(texts, first, end, values);
-      call([&] { AtEOXact_GUC(false, level); });
-    });
+    as_user(role, [&] { parse_columns(texts, first, end, values); });
   }
 }
 

@@ -69,7 +69,7 @@ class Streamer {
         source_(source),
         reconciler_(reconciler),
         applier_(history, reconciler, source.identity().encoding),
-        stream_(history.connection_string().value_or(""), job_),
+        stream_(history.login(), job_),
         is_own_cluster_(job_.source_system_id == std::to_string(GetSystemIdentifier())),
         position_(job_.positions.acked) {}
 
@@ -273,14 +273,7 @@ class Streamer {
 void follow(const std::string& job_id, Hindsight& hindsight) {
   History history(job_id);
   const Job& job = history.job();
-  if (!history.connection_string()) {
-    throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                   "the job has no connection string of its own, since its database is a copy")
-        .hint(
-            "Make sure that the original no longer follows. Then call asof.resume, with a "
-            "connection string if the copy came from a dump or a template.");
-  }
-  Source source(history.connection_string().value_or(""), job.publication);
+  Source source(history.login(), job.publication);
   Reconciler reconciler(history, source, hindsight);
   if (job.copy_pending) {
     reconciler.copy_everything();

@@ -196,8 +196,8 @@ std::vector<int64_t> numbers_in(const std::string& text) {
 
 }  // namespace
 
-Source::Source(const std::string& conninfo, std::string publication)
-    : connection_(conninfo, Connection::Kind::kPlain), publication_(std::move(publication)) {
+Source::Source(const Login& login, std::string publication)
+    : connection_(login, Connection::Kind::kPlain), publication_(std::move(publication)) {
   // A wait could be for a lock that queues behind our own copy, a deadlock that nobody would
   // detect.
   const Result row = connection_.query(

@@ -46,7 +46,7 @@ struct SlotStatus {
 
 class Source {
  public:
-  Source(const std::string& conninfo, std::string publication);
+  Source(const Login& login, std::string publication);
 
   Connection& connection() { return connection_; }
   const std::string& publication() const { return publication_; }

@@ -29,8 +29,8 @@ std::string in_quotes(const std::string& text, char quote) {
 
 }  // namespace
 
-Stream::Stream(const std::string& conninfo, const Job& job)
-    : connection_(conninfo, Connection::Kind::kReplication), acked_(job.positions.acked) {
+Stream::Stream(const Login& login, const Job& job)
+    : connection_(login, Connection::Kind::kReplication), acked_(job.positions.acked) {
   connection_.query("START_REPLICATION SLOT " + in_quotes(job.slot, '"') + " LOGICAL " +
                     lsn_text(acked_) + " (proto_version '1', messages 'true', publication_names " +
                     in_quotes(in_quotes(job.publication, '"'), '\'') + ")");
@@ -89,8 +89,8 @@ void pulse() {
   }
 }
 
-void drop_slot(const std::string& conninfo, const std::string& slot) {
-  Connection connection(conninfo, Connection::Kind::kReplication);
+void drop_slot(const Login& login, const std::string& slot) {
+  Connection connection(login, Connection::Kind::kReplication);
   if (connection.query("SELECT FROM pg_replication_slots WHERE slot_name = " + sql_literal(slot))
           .rows() > 0) {
     connection.query("DROP_REPLICATION_SLOT " + in_quotes(slot, '"') + " WAIT");

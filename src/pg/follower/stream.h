@@ -15,7 +15,7 @@ class Stream {
   };
 
   // Starts at the job's acked_lsn. A process has one stream at a time.
-  Stream(const std::string& conninfo, const Job& job);
+  Stream(const Login& login, const Job& job);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream();
@@ -38,7 +38,7 @@ class Stream {
 void pulse();
 
 // Waits for its user to let go. A slot that does not exist is no error.
-void drop_slot(const std::string& conninfo, const std::string& slot);
+void drop_slot(const Login& login, const std::string& slot);
 // A valid name that starts with `stem`, as far as it can, and that no other slot has.
 std::string new_slot_name(const std::string& stem);
 

@@ -16,6 +16,7 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "foreign/foreign.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
@@ -136,7 +137,10 @@ void as_user(Oid role, const std::function<void()>& work) {
   GetUserIdAndSecContext(&user, &context);
   SetUserIdAndSecContext(role,
                          context | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+  // A setting such as search_path would outlast the change of role.
+  const int level = NewGUCNestLevel();
   work();
+  call([&] { AtEOXact_GUC(false, level); });
   SetUserIdAndSecContext(user, context);
 }
 
