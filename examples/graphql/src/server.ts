@@ -33,7 +33,7 @@ server.on("error", (error) => {
   console.error(`${error.message}. Choose another port with PORT=.`);
   process.exit(1);
 });
-server.listen(Number(process.env.PORT ?? 5678), "127.0.0.1", () => {
+server.listen(Number(process.env.PORT || 5678), "127.0.0.1", () => {
   const { port } = server.address() as AddressInfo;
   console.log(`Open GraphiQL:    http://127.0.0.1:${port}/graphiql`);
 });
