@@ -98,11 +98,18 @@ class RowRun {
     const Stripe* stripe =
         member_.overlays ? member_.overlays->stripe(source_.store, stripe_of(first + rows_[0]))
                          : nullptr;
-    for (size_t i = 0; stripe != nullptr && i < size(); ++i) {
-      const uint32_t offset = offset_of(first + rows_[i]);
+    if (stripe == nullptr) {
+      return;
+    }
+    std::array<uint32_t, kMaxRows> overlaid;
+    size_t count = 0;
+    for (uint32_t i = 0; i < size(); ++i) {
+      overlaid[count] = i;
+      count += static_cast<size_t>(stripe->overlaid().contains(offset_of(first + rows_[i])));
+    }
+    for (const uint32_t i : std::span(overlaid).first(count)) {
       const std::optional<ValuePlace> place =
-          stripe->overlaid().contains(offset) ? stripe->find_value(segment.id_of(column), offset)
-                                              : std::nullopt;
+          stripe->find_value(segment.id_of(column), offset_of(first + rows_[i]));
       if (place) {
         visit(i, source_.overlaid.read(source_.store, *place, segment.kind_of(column),
                                        source_.values));

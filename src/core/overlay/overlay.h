@@ -72,6 +72,22 @@ class FieldResolver {
   FieldId field() const { return field_; }
   // Empty where the base value stands.
   std::optional<Winner> resolve(uint32_t offset) const;
+  // How many overlays have values for the field.
+  size_t candidates() const { return newest_first_.size(); }
+  // Calls `visit(offset, cell)` for each of their cells. The last call for an offset has its
+  // winner.
+  template <class Visit>
+  void for_each_oldest_first(Visit visit) const {
+    for (auto candidate = newest_first_.rbegin(); candidate != newest_first_.rend(); ++candidate) {
+      Winner cell{candidate->place, 0};
+      candidate->coverage.for_each_batch([&](std::span<const uint32_t> offsets) {
+        for (const uint32_t offset : offsets) {
+          visit(offset, cell);
+          ++cell.rank;
+        }
+      });
+    }
+  }
 
  private:
   struct Candidate {

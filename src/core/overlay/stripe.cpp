@@ -52,13 +52,39 @@ Stripe::Stripe(const Overlays& overlays, PageStore& store, int64_t number,
     covering.emplace_back(static_cast<int64_t>(place), std::move(stored.fields),
                           std::move(stored.coverage));
   }
+  size_t bytes = sizeof(Stripe) + deleted_.bytes() + overlaid_.bytes();
+  bool keeps_coverage = false;
   for (auto& [id, places] : first_values) {
-    fields_.push_back({id, FieldResolver(covering, static_cast<FieldId>(id)), std::move(places)});
+    FieldResolver resolver(covering, static_cast<FieldId>(id));
+    Field& field = fields_.emplace_back(Field{id, std::move(places), std::nullopt, {}});
+    if (resolver.candidates() > 1 && overlays.size() < Listed::kNone) {
+      field.winners = list_winners(resolver);
+    } else {
+      field.resolver = std::move(resolver);
+      keeps_coverage = true;
+    }
+    bytes += sizeof(Field) + overlays.size() * sizeof(ValuePlace) +
+             field.winners.size() * sizeof(Listed);
   }
-  account(sizeof(Stripe) + deleted_.bytes() + overlaid_.bytes() + coverage_bytes +
-          fields_.size() *
-              (sizeof(Field) + overlays.size() * (sizeof(ValuePlace) + sizeof(Bitmap))));
+  account(bytes + overlaid_below_.size() * sizeof(uint32_t) +
+          (keeps_coverage ? coverage_bytes : 0));
   enter_cache();
+}
+
+std::vector<Stripe::Listed> Stripe::list_winners(const FieldResolver& resolver) {
+  if (overlaid_below_.empty()) {
+    overlaid_below_.push_back(0);
+    for (uint32_t offset = 0; offset < kStripeRows; offset += 64) {
+      overlaid_below_.push_back(overlaid_below_.back() +
+                                std::popcount(overlaid_.word_with(offset)));
+    }
+  }
+  std::vector<Listed> winners(overlaid_below_.back());
+  resolver.for_each_oldest_first([&](uint32_t offset, FieldResolver::Winner cell) {
+    winners[rank_among_overlaid(offset)] = {static_cast<uint16_t>(cell.place),
+                                            static_cast<uint16_t>(cell.rank)};
+  });
+  return winners;
 }
 
 std::vector<uint32_t> Stripe::fields() const {
@@ -68,11 +94,20 @@ std::vector<uint32_t> Stripe::fields() const {
 }
 
 std::optional<ValuePlace> Stripe::find_value(uint32_t field, uint32_t offset) const {
+  if (!overlaid_.contains(offset)) {
+    return std::nullopt;
+  }
   const auto found = std::ranges::lower_bound(fields_, field, {}, &Field::id);
   if (found == fields_.end() || found->id != field) {
     return std::nullopt;
   }
-  const std::optional<FieldResolver::Winner> winner = found->resolver.resolve(offset);
+  std::optional<FieldResolver::Winner> winner;
+  if (found->resolver) {
+    winner = found->resolver->resolve(offset);
+  } else if (const Listed listed = found->winners[rank_among_overlaid(offset)];
+             listed.place != Listed::kNone) {
+    winner = {listed.place, listed.rank};
+  }
   if (!winner) {
     return std::nullopt;
   }

@@ -57,16 +57,33 @@ class Stripe final : public Cached {
   std::optional<ValuePlace> find_value(uint32_t field, uint32_t offset) const;
 
  private:
+  struct Listed {
+    static constexpr uint16_t kNone = UINT16_MAX;
+
+    uint16_t place = kNone;
+    uint16_t rank = 0;
+  };
+
   struct Field {
     uint32_t id;
-    FieldResolver resolver;
     std::vector<ValuePlace> first_values;  // for each overlay
+    // One of these two. Asking several overlays in turn would be slow, so their answers are listed,
+    // for each row of overlaid_.
+    std::optional<FieldResolver> resolver;
+    std::vector<Listed> winners;
   };
+
+  uint32_t rank_among_overlaid(uint32_t offset) const {
+    return overlaid_below_[offset / 64] +
+           std::popcount(overlaid_.word_with(offset) & ((uint64_t{1} << (offset % 64)) - 1));
+  }
+  std::vector<Listed> list_winners(const FieldResolver& resolver);
 
   void unload() override { owner_.reset(); }
 
   OffsetSet deleted_;
   OffsetSet overlaid_;
+  std::vector<uint32_t> overlaid_below_;  // each of its words, if any field lists winners
   std::vector<Field> fields_;
   std::shared_ptr<Stripe>& owner_;
 };

@@ -4,23 +4,35 @@
 
 namespace asof {
 
+void ArrayBuilder::spell_out() {
+  for (size_t i = 0; i < count_; ++i) {
+    values_.push_back((*this)[i]);
+  }
+  even_ = false;
+}
+
 void ArrayBuilder::truncate(size_t count) {
-  if (count >= values_.size()) {
+  if (count >= count_) {
     return;
   }
-  values_.resize(count);
+  const auto at = [&](size_t i) { return static_cast<uint64_t>((*this)[i]); };
+  const uint64_t step = count < 2 ? 0 : at(1) - at(0);
+  bool even = step <= UINT16_MAX;
   range_ = Interval::none();
-  step_ = count < 2 ? 0 : static_cast<uint64_t>(values_[1]) - static_cast<uint64_t>(values_[0]);
-  even_ = step_ <= UINT16_MAX;
   for (size_t i = 0; i < count; ++i) {
-    range_.include(values_[i]);
-    even_ &= static_cast<uint64_t>(values_[i]) == static_cast<uint64_t>(values_[0]) + i * step_;
+    range_.include((*this)[i]);
+    even &= at(i) == at(0) + i * step;
   }
+  last_ = count == 0 ? 0 : (*this)[count - 1];
+  count_ = count;
+  step_ = step;
+  even_ = even;
+  values_.resize(even ? 0 : count);
 }
 
 ArrayHeader ArrayBuilder::write(std::string& block, int64_t shift) const {
   if (even_) {
-    return {(values_.empty() ? 0 : values_.front()) + shift, 0, static_cast<uint16_t>(step_), 0};
+    return {(count_ == 0 ? 0 : (*this)[0]) + shift, 0, static_cast<uint16_t>(step_), 0};
   }
   const size_t offset = block.size();
   const unsigned width = bits();

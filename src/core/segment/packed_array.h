@@ -65,20 +65,30 @@ class PackedArray {
 class ArrayBuilder {
  public:
   void push(int64_t value) {
-    if (!values_.empty()) {
-      const uint64_t step = static_cast<uint64_t>(value) - static_cast<uint64_t>(values_.back());
-      even_ &= step <= UINT16_MAX && (values_.size() == 1 || step == step_);
-      step_ = step;
+    if (even_ && count_ > 0) {
+      const uint64_t step = static_cast<uint64_t>(value) - static_cast<uint64_t>(last_);
+      if (step <= UINT16_MAX && (count_ == 1 || step == step_)) {
+        step_ = step;
+      } else {
+        spell_out();
+      }
+    }
+    if (!even_) {
+      values_.push_back(value);
     }
     range_.include(value);
-    values_.push_back(value);
+    last_ = value;
+    ++count_;
   }
 
-  size_t count() const { return values_.size(); }
-  int64_t operator[](size_t i) const { return values_[i]; }
-  int64_t back() const { return values_.back(); }
+  size_t count() const { return count_; }
+  int64_t operator[](size_t i) const {
+    return even_ ? static_cast<int64_t>(static_cast<uint64_t>(last_) - (count_ - 1 - i) * step_)
+                 : values_[i];
+  }
+  int64_t back() const { return last_; }
   Interval range() const { return range_; }
-  size_t packed_size() const { return (values_.size() * bits() + 7) / 8; }
+  size_t packed_size() const { return even_ ? 0 : (count_ * bits() + 7) / 8; }
 
   // Keeps at most the first `count` elements.
   void truncate(size_t count);
@@ -89,10 +99,13 @@ class ArrayBuilder {
   unsigned bits() const {
     const unsigned width =
         std::bit_width(static_cast<uint64_t>(range_.max) - static_cast<uint64_t>(range_.min));
-    return even_ ? 0 : (width > kMaxPackedBits ? 64 : width);
+    return width > kMaxPackedBits ? 64 : width;
   }
+  void spell_out();
 
-  std::vector<int64_t> values_;
+  std::vector<int64_t> values_;  // empty while the array rises evenly, as any array of one row does
+  size_t count_ = 0;
+  int64_t last_ = 0;
   Interval range_ = Interval::none();
   uint64_t step_ = 0;
   bool even_ = true;
