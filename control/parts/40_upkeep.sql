@@ -16,11 +16,13 @@ CREATE FUNCTION asof.verify(history regclass) RETURNS TABLE (segment bigint, pro
 
 CREATE FUNCTION asof.table_summary(
   history regclass,
-  OUT min_checkpoint text, OUT max_checkpoint text, OUT horizon text, OUT rewinds bigint,
-  OUT segment_count bigint, OUT live_bytes bigint, OUT disk_bytes bigint, OUT merging boolean)
+  OUT horizon text, OUT rewinds bigint, OUT segment_count bigint, OUT live_bytes bigint,
+  OUT disk_bytes bigint, OUT merging boolean)
   RETURNS SETOF record LANGUAGE c STRICT STABLE ROWS 1 AS 'MODULE_PATHNAME', 'asof_table_summary';
 
--- Apart from the summary, so that it runs only when asked for: it may have to read rows.
+-- These two are apart from the summary, so that they run only when asked for: they may read rows.
+CREATE FUNCTION asof.checkpoint_bounds(history regclass) RETURNS text[]
+  LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'asof_checkpoint_bounds';
 CREATE FUNCTION asof.row_count(history regclass) RETURNS bigint
   LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'asof_row_count';
 
@@ -49,8 +51,11 @@ CREATE VIEW asof.readable_tables AS
 
 -- A table that cannot be opened has NULLs; reading it tells why.
 CREATE VIEW asof.tables AS
-  SELECT t.relation, asof.row_count(t.relation) AS row_count, s.*
-  FROM asof.readable_tables t LEFT JOIN asof.table_summary(t.relation) s ON true;
+  SELECT t.relation, asof.row_count(t.relation) AS row_count,
+         t.bounds[1] AS min_checkpoint, t.bounds[2] AS max_checkpoint, s.*
+  FROM (SELECT relation, asof.checkpoint_bounds(relation) AS bounds
+        FROM asof.readable_tables OFFSET 0) t
+  LEFT JOIN asof.table_summary(t.relation) s ON true;
 
 CREATE VIEW asof.segments AS
   SELECT t.relation, s.* FROM asof.readable_tables t, asof.table_segments(t.relation) s;
@@ -70,7 +75,8 @@ COMMENT ON FUNCTION asof.rewind(regclass, text)
   IS 'removes every row after the checkpoint';
 COMMENT ON FUNCTION asof.compact IS 'finishes all merging, so that no segment holds an erased row';
 COMMENT ON FUNCTION asof.verify IS 'a row for each fault in a history table''s stored data';
-COMMENT ON FUNCTION asof.table_summary IS 'one table''s row of asof.tables, without row_count';
+COMMENT ON FUNCTION asof.table_summary IS 'the columns of asof.tables that need no row to be read';
+COMMENT ON FUNCTION asof.checkpoint_bounds IS 'the lowest and highest checkpoint of a history table''s rows';
 COMMENT ON FUNCTION asof.row_count IS 'the exact count of a history table''s rows';
 COMMENT ON FUNCTION asof.table_segments IS 'one table''s rows of asof.segments';
 COMMENT ON FUNCTION asof.table_overlays IS 'one table''s rows of asof.overlays';

@@ -51,17 +51,12 @@ Datum checkpoint_text(const TableReader& reader, int64_t checkpoint) {
 void add_summary(TableReader& reader, ResultRows& result) {
   const Table& table = reader.table();
   const Trimming& trimming = reader.log().trimming;
-  const Interval checkpoints = find_checkpoints(reader.view(), reader.store());
-  const auto text_if = [&](bool known, int64_t checkpoint) {
-    return known ? std::optional(checkpoint_text(reader, checkpoint)) : std::nullopt;
-  };
   const bool due = is_upkeep_due(table, reader.log());
   if (due) {
     request_merge(table.relid);
   }
-  result.add({text_if(!checkpoints.empty(), checkpoints.min),
-              text_if(!checkpoints.empty(), checkpoints.max),
-              text_if(trimming.horizon > kLowest, trimming.horizon),
+  result.add({trimming.horizon > kLowest ? std::optional(checkpoint_text(reader, trimming.horizon))
+                                         : std::nullopt,
               Int64GetDatum(trimming.rewinds), Int64GetDatum(reader.view().size()),
               Int64GetDatum(reader.view().bytes()), Int64GetDatum(disk_bytes(table.backing)),
               BoolGetDatum(due || is_merge_requested(table.relid))});
@@ -138,6 +133,15 @@ void add_columns(TableReader& reader, ResultRows& result) {
   }
 }
 
+// 0 if the table is empty.
+Datum checkpoint_bounds(TableReader& reader) {
+  const Interval bounds = find_checkpoints(reader.view(), reader.store());
+  return bounds.empty()
+             ? 0
+             : array_of({checkpoint_text(reader, bounds.min), checkpoint_text(reader, bounds.max)},
+                        TEXTOID, -1, false);
+}
+
 void add_overlay(const TableReader& reader, const Descriptor& target, const Descriptor& overlay,
                  ResultRows& result) {
   const Definition& definition = reader.definition();
@@ -211,6 +215,14 @@ ASOF_SQL_FUNCTION(asof_table_indexes) {
   asof::pg::inspect(PG_GETARG_OID(0),
                     [&](TableReader& reader) { asof::pg::add_indexes(reader, result); });
   return 0;
+}
+
+ASOF_SQL_FUNCTION(asof_checkpoint_bounds) {
+  Datum bounds = 0;
+  asof::pg::inspect(PG_GETARG_OID(0),
+                    [&](TableReader& reader) { bounds = asof::pg::checkpoint_bounds(reader); });
+  fcinfo->isnull = bounds == 0;
+  return bounds;
 }
 
 ASOF_SQL_FUNCTION(asof_row_count) {
