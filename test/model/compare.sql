@@ -102,6 +102,12 @@ BEGIN
   PERFORM set_config('enable_' || method, state, true) FROM unnest(methods) method;
 END $$;
 
+CREATE PROCEDURE favour_parallel_plans(favoured boolean) LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM set_config(name, CASE WHEN favoured THEN '0' ELSE reset_val END, true) FROM pg_settings
+  WHERE name IN ('parallel_setup_cost', 'parallel_tuple_cost', 'min_parallel_table_scan_size');
+END $$;
+
 -- plain_query is for what a plain table has to spell differently. The planner methods in "without"
 -- are disabled for the history table only.
 CREATE PROCEDURE compare(query text, in_order boolean = false, plain_query text = NULL,
@@ -112,8 +118,13 @@ DECLARE
   expected text[] := rows_of(with_literals(on_plain));
   execute_values text;
   execute_nulls text;
+  in_parallel boolean := chance(0.06);
 BEGIN
   CALL switch_planner(without, 'off');
+  IF in_parallel THEN
+    CALL report('CALL favour_parallel_plans(true)');
+    CALL favour_parallel_plans(true);
+  END IF;
   IF without <> '{}' THEN
     CALL report(list(without, 'SET enable_@ = off;', ' '));
   END IF;
@@ -132,4 +143,7 @@ BEGIN
     CALL expect_rows(rows_of(on_history), expected, in_order);
   END IF;
   CALL switch_planner(without, 'on');
+  IF in_parallel THEN
+    CALL favour_parallel_plans(false);
+  END IF;
 END $$;

@@ -51,7 +51,8 @@ END $$;
 CREATE PROCEDURE read_latest_of_each_key() LANGUAGE plpgsql AS $$
 BEGIN
   CALL compare(format('SELECT DISTINCT ON (%s) %s FROM {table} WHERE %s ORDER BY %s, %s',
-                      list(key_names()), projection(), any_filter(),
+                      list(key_names()), projection(),
+                      pick(any_filter(), 'true', inequality('cp'), key_term() || ' AND ' || inequality('cp')),
                       list(key_names(), direction()), list(time_names(), '@ DESC')),
                in_order => true, without => maybe_without_sort());
 END $$;

@@ -1,6 +1,5 @@
 #include "core/history/range_scan.h"
 
-#include "core/history/repeats.h"
 #include "core/history/summary.h"
 
 namespace asof {
@@ -22,15 +21,8 @@ bool RangeScan::can_read_one_by_one() {
   if (selection_.backward || selection_.as_of || output_.projection().validity) {
     return false;
   }
-  if (view_.size() == 1 || !selection_.any_order) {
-    return view_.size() == 1;
-  }
-  if (!repeats_) {
-    repeats_ = where_rows_may_repeat(view_);
-  }
-  return std::ranges::none_of(*repeats_, [&](Interval checkpoints) {
-    return checkpoints.overlaps(selection_.window.checkpoints);
-  });
+  return view_.size() == 1 ||
+         (selection_.any_order && !repeats_.may_repeat(view_, selection_.window.checkpoints));
 }
 
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
@@ -159,8 +151,8 @@ inline void RangeScan::emit_as_of(int64_t checkpoint) {
 
   const Cursor& cursor = best->cursor;
   const uint8_t flags = cursor.flags();
-  if ((flags & kTombstone) == 0 && (known.has_floor || (flags & kRestored) != 0) &&
-      selection_.window.contains(stamp)) {
+  if (((flags & kTombstone) == 0 || selection_.with_tombstones) &&
+      (known.has_floor || (flags & kRestored) != 0) && selection_.window.contains(stamp)) {
     output_.emit(
         best->member, cursor.block(), cursor.row(), cursor.key(), stamp, flags,
         [&] {

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/history/output.h"
+#include "core/history/repeats.h"
 #include "core/history/selection.h"
 #include "core/history/state_scan.h"
 #include "core/segment/cursor.h"
@@ -77,7 +78,7 @@ class RangeScan {
   Output& output_;
   Selection selection_;
 
-  std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
+  RepeatBounds repeats_;
   bool one_by_one_ = false;           // no row depends on another, so the segments need no merging
   std::unique_ptr<StateScan> state_;  // takes over, if it serves
   std::deque<Source> sources_;

@@ -21,6 +21,20 @@ std::optional<RepeatedRow> find_repeat(Segment& added, const View& others, PageS
 // Disjoint intervals of checkpoints, outside which no row is repeated.
 std::vector<Interval> where_rows_may_repeat(const View& view);
 
+// The same, worked out when first asked.
+class RepeatBounds {
+ public:
+  bool may_repeat(const View& view, Interval checkpoints) {
+    if (!where_) {
+      where_ = where_rows_may_repeat(view);
+    }
+    return std::ranges::any_of(*where_, [&](Interval some) { return some.overlaps(checkpoints); });
+  }
+
+ private:
+  std::optional<std::vector<Interval>> where_;
+};
+
 // The table's rows, counting repeats once. It reads only where segments overlap.
 int64_t count_rows(const View& view, PageStore& store);
 

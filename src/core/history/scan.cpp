@@ -23,7 +23,8 @@ void Scan::read_floors(int64_t checkpoint) {
     for (size_t i = 0; i < count; ++i) {
       requests[i] = {ranges_[i].lower, checkpoint};
     }
-    ranges_ = ranges_.subspan(floors_->emit({requests.data(), count}, {false, selection_.window}));
+    ranges_ = ranges_.subspan(
+        floors_->emit({requests.data(), count}, {selection_.with_tombstones, selection_.window}));
   }
 }
 

@@ -12,6 +12,8 @@ struct Selection {
   bool by_version = false;  // (version, checkpoint) order instead of stored order; exact keys only
   bool backward = false;    // for a range of keys, the keys go backward too
   bool any_order = false;   // the rows may come in any order, if that is faster
+  bool with_tombstones =
+      false;  // `as_of` then takes the key's last row at or before it, even a tombstone
 };
 
 }  // namespace asof

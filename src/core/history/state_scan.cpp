@@ -5,8 +5,8 @@
 namespace asof {
 
 bool StateScan::serves(const View& view, const Selection& selection, const Projection& projection) {
-  return selection.any_order && selection.as_of && !projection.validity &&
-         last_restored(view) <= selection.as_of;
+  return selection.any_order && selection.as_of && !selection.with_tombstones &&
+         !projection.validity && last_restored(view) <= selection.as_of;
 }
 
 bool StateScan::take_chunk() {

@@ -206,8 +206,7 @@ void import_table(Relation relation, Bytes manifest, const PageDownload& downloa
   writer.add_manifest(kFirstGeneration, manifest);
   writer.close();
   next_command();
-  const std::shared_ptr<const LogState> log =
-      read_log(*table, present_snapshot(), LogPurpose::kPeek);
+  const std::shared_ptr<const LogState> log = read_present(*table);
   int64_t last_number = log->next_sequence;
   for (const Descriptor& segment : paged_segments(*log)) {
     import_segment(*table, segment, download);

@@ -113,6 +113,9 @@ void explain_scan(const PlanState& node, Oid relid, const ScanPlan& plan, const 
   explainer.show_conditions("As Of", {Condition::kValid});
   explainer.show_conditions("Bounds", {Condition::kCheckpoint, Condition::kVersion});
   explainer.show_order();
+  if (plan.last_rows_only) {
+    call([&] { ExplainPropertyText("Rows of Each Key", "last", output); });
+  }
   if (output->analyze && reader != nullptr) {
     if (const std::optional<ReadTally>& tally = reader->store().tally) {
       explainer.show_count("Segments", reader->view().size());

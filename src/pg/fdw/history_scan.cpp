@@ -57,6 +57,7 @@ HistoryScan::HistoryScan(ForeignScanState* node)
   selection_.by_version = plan_.ordering.by_version;
   selection_.backward = plan_.ordering.rows_backward;
   selection_.any_order = plan_.ordering.any;
+  selection_.with_tombstones = plan_.last_rows_only;
   if (!plan_.tested_early.empty()) {
     scan_.set_filter(&early_filter_.emplace(node, reader_.definition(), plan_.tested_early));
   }
@@ -127,6 +128,9 @@ bool HistoryScan::evaluate_conditions() {
     }
     apply(plan_.conditions[i], operand);
   }
+  if (plan_.last_rows_only) {
+    selection_.as_of = selection_.window.checkpoints.max;
+  }
   ranges_.start(plan_.ordering.keys_backward);
   if (index_) {
     index_->start(selection_, ranges_.next_chunk());
@@ -134,10 +138,31 @@ bool HistoryScan::evaluate_conditions() {
   return true;
 }
 
+// Empty at the end.
+std::span<const KeyRange> HistoryScan::next_ranges() {
+  if (!slices) {
+    return ranges_.next_chunk();
+  }
+  for (;;) {
+    check_for_interrupts();
+    const std::span<const KeyRange> all =
+        has_slice_ ? ranges_.next_chunk() : std::span<const KeyRange>();
+    if (all.empty()) {
+      has_slice_ = slices->take_next();
+      if (!has_slice_) {
+        return {};
+      }
+      ranges_.start_over();
+    } else if (const std::span<const KeyRange> own = slices->clip(all); !own.empty()) {
+      return own;
+    }
+  }
+}
+
 // Returns false at the end.
 bool HistoryScan::start_next_chunk() {
   const IndexSearch::Candidates chunk =
-      index_ ? index_->next(batch_size_) : IndexSearch::Candidates{ranges_.next_chunk(), {}};
+      index_ ? index_->next(batch_size_) : IndexSearch::Candidates{next_ranges(), {}};
   scan_.start(chunk.keys, selection_, chunk.checkpoints);
   return !chunk.keys.empty();
 }
@@ -149,14 +174,14 @@ bool HistoryScan::read_batch() {
   if (!std::exchange(started_, true)) {
     horizon_checks_.finish();
     batch_size_ = plan_.first_batch;
+    has_slice_ = false;
     finished_ = !evaluate_conditions() || !start_next_chunk();
   }
   while (!finished_ && scan_.read(batch_size_) == 0) {
     check_for_interrupts();
     finished_ = !start_next_chunk();
   }
-  batch_size_ = std::min(
-      4 * batch_size_, selection_.any_order && !selection_.as_of ? kMaxUnorderedBatch : kMaxBatch);
+  batch_size_ = std::min(4 * batch_size_, selection_.any_order ? kMaxUnorderedBatch : kMaxBatch);
   return !finished_;
 }
 

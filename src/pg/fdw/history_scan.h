@@ -7,6 +7,7 @@
 #include "pg/fdw/index_probe.h"
 #include "pg/fdw/key_ranges.h"
 #include "pg/fdw/scan_plan.h"
+#include "pg/fdw/shared_slices.h"
 #include "pg/storage/row_batch.h"
 #include "pg/storage/table_reader.h"
 
@@ -45,9 +46,13 @@ class HistoryScan {
   TableReader& reader() { return reader_; }
   void close();
 
+  // Null unless the scan is shared with other processes.
+  std::unique_ptr<SharedSlices> slices;
+
  private:
   bool read_batch();
   bool start_next_chunk();
+  std::span<const KeyRange> next_ranges();
   bool evaluate_conditions();
   void apply(const Condition& condition, Datum operand);
 
@@ -66,6 +71,7 @@ class HistoryScan {
 
   bool started_ = false;
   bool finished_ = false;
+  bool has_slice_ = false;
   size_t batch_size_ = 0;
   size_t returned_ = 0;
 };

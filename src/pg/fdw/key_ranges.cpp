@@ -22,7 +22,7 @@ void KeyRanges::clear() {
   parts_.clear();
   lower_.clear();
   upper_.reset();
-  done_ = false;
+  selects_none_ = false;
   value_bytes_.reset();
 }
 
@@ -47,7 +47,7 @@ void KeyRanges::end_part() {
     values_.erase(std::unique(first, values_.end()), values_.end());
   }
   parts_.push_back({begin, values_.size(), begin});
-  done_ |= begin == values_.size();
+  selects_none_ |= begin == values_.size();
 }
 
 void KeyRanges::add_bound(const Condition& condition, Datum value) {
@@ -55,7 +55,7 @@ void KeyRanges::add_bound(const Condition& condition, Datum value) {
   std::string bound;
   const Fit fit = codec_.append_operand(condition.part, value, condition.type, bound);
   if (fit == Fit::kBelowAll) {
-    done_ |= !is_lower;
+    selects_none_ |= !is_lower;
     return;
   }
   // The bound falls either just before the keys with this value, or just after them.
@@ -64,7 +64,7 @@ void KeyRanges::add_bound(const Condition& condition, Datum value) {
     if (static_cast<size_t>(condition.part) + 1 == codec_.parts()) {
       bound.push_back('\0');
     } else if (!skip_extensions(bound)) {
-      done_ |= is_lower;
+      selects_none_ |= is_lower;
       return;
     }
   }
@@ -77,7 +77,8 @@ void KeyRanges::add_bound(const Condition& condition, Datum value) {
 
 void KeyRanges::start(bool backward) {
   backward_ = backward;
-  done_ |= upper_ && *upper_ <= lower_;
+  selects_none_ |= upper_ && *upper_ <= lower_;
+  start_over();
 }
 
 bool KeyRanges::advance() {

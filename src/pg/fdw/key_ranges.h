@@ -19,6 +19,8 @@ class KeyRanges {
   void start(bool backward);
   // Empty at the end. The ranges last until the next call.
   std::span<const KeyRange> next_chunk();
+  // Before the first chunk or after the last.
+  void start_over() { done_ = selects_none_; }
 
  private:
   struct Value {
@@ -43,6 +45,7 @@ class KeyRanges {
   std::string lower_;  // these two follow the leading parts
   std::optional<std::string> upper_;
   bool backward_ = false;
+  bool selects_none_ = false;
   bool done_ = false;
 
   std::string scratch_;

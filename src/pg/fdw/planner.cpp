@@ -13,6 +13,7 @@ extern "C" {
 #include "access/table.h"
 #include "access/xact.h"
 #include "optimizer/clauses.h"
+#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
@@ -103,6 +104,35 @@ void add_index_paths(PlannerInfo* root, RelOptInfo* rel, const List* clauses, do
   }
 }
 
+// For processes that share out the keys. Each takes its slices in rising order.
+void add_parallel_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys, Ordering ordering) {
+  const Planning& planning = planning_of(rel);
+  if (!rel->consider_parallel || rel->lateral_relids != nullptr || planning.pushdown.exact_keys ||
+      ordering.keys_backward) {
+    return;
+  }
+  // As many as for a heap that takes as long to read, with 100 rows to a page.
+  const ScanEstimate& whole = planning.estimate;
+  const Cost work = whole.total_cost - whole.startup_cost;
+  const double pages = work / (seq_page_cost + 100 * cpu_tuple_cost);
+  call([&] {
+    const int workers = compute_parallel_worker(rel, pages, -1, max_parallel_workers_per_gather);
+    if (workers == 0) {
+      return;
+    }
+    // PostgreSQL's own guess at the leader's part.
+    const double processes =
+        workers + (parallel_leader_participation ? std::max(1 - 0.3 * workers, 0.0) : 0);
+    ForeignPath* path =
+        new_foreign_path(root, rel, clamp_row_est(whole.rows / processes), whole.startup_cost,
+                         whole.startup_cost + work / processes, pathkeys, nullptr,
+                         list_make2_int(ordering.encode(), kNoIndex));
+    path->path.parallel_aware = true;
+    path->path.parallel_workers = workers;
+    add_partial_path(rel, &path->path);
+  });
+}
+
 void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
   const Planning& planning = planning_of(rel);
   OrderingMatch match =
@@ -112,6 +142,7 @@ void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
       match.pathkeys == 0 && root->tuple_fraction <= 0 && rows >= kFewestUnorderedRows;
   List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
   add_scan_path(root, rel, planning.estimate, given, rel->lateral_relids, match.ordering);
+  add_parallel_path(root, rel, given, match.ordering);
   add_index_paths(root, rel, rel->baserestrictinfo, planning.estimate.rows, pathkeys,
                   rel->lateral_relids);
 }
@@ -280,12 +311,13 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
                 {},
                 first_batch_size(root),
                 is_change_target(root, rel)};
+  plan.last_rows_only = planning.last_rows_only;
   if (index != nullptr) {
     plan.indexed = index->attnums();
   }
   const Bitmapset* filtered = add_columns_of(filter, rel->relid, nullptr);
   // Such a scan runs to its end, so every row would be tested anyway.
-  const bool tests_early = plan.ordering.any && !pushdown.as_of &&
+  const bool tests_early = plan.ordering.any && !(pushdown.as_of && pushdown.exact_keys) &&
                            suits_early_filter(root, rel, definition, filter, filtered);
   for (AttrNumber column = 1; column <= rel->max_attr; ++column) {
     if (tests_early && has_column(filtered, column)) {
@@ -314,6 +346,9 @@ bool is_history_scan(const RelOptInfo* rel) {
 
 void set_planner_callbacks(FdwRoutine& routine) {
   routine.GetForeignRelSize = Shim<get_rel_size>::run;
+  routine.IsForeignScanParallelSafe = [](PlannerInfo*, RelOptInfo*, RangeTblEntry*) {
+    return true;
+  };
   routine.GetForeignPaths = Shim<get_paths>::run;
   routine.GetForeignPlan = Shim<get_plan>::run;
 }

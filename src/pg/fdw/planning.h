@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pg/fdw/estimates.h"
+#include "pg/fdw/last_rows.h"
 
 namespace asof::pg {
 
@@ -11,13 +12,17 @@ struct Planning {
       : table(std::move(opened)),
         log(std::move(state)),
         estimator(*table, log->view, root, rel),
-        pushdown(table->definition, root, rel, rel->baserestrictinfo) {}
+        pushdown(table->definition, root, rel, rel->baserestrictinfo),
+        last_rows_only(takes_only_last_rows(table->definition, root, rel, pushdown)) {
+    pushdown.as_of |= last_rows_only;  // for costs and orders, the two are alike
+  }
 
   std::shared_ptr<Table> table;
   std::shared_ptr<const LogState> log;
   Estimator estimator;
-  // These two are for the relation's own clauses.
+  // These three are for the relation's own clauses.
   Pushdown pushdown;
+  bool last_rows_only;
   ScanEstimate estimate{};
   Bitmapset* output_columns = nullptr;  // as pull_varattnos() gives them
 };

@@ -30,6 +30,21 @@ void explain(ForeignScanState* node, ExplainState* output) {
                state != nullptr ? &state->reader() : nullptr, output);
 }
 
+Size make_slices(ForeignScanState* node, ParallelContext* /*context*/) {
+  HistoryScan& scan = *state_of(node);
+  const TableContext context(scan.reader().table().relid);
+  scan.slices = std::make_unique<SharedSlices>(scan.reader().view(), scan.reader().store());
+  return scan.slices->shared_size();
+}
+
+void share_slices(ForeignScanState* node, ParallelContext* /*context*/, void* memory) {
+  state_of(node)->slices->share(memory);
+}
+
+void find_slices(ForeignScanState* node, shm_toc* /*contents*/, void* memory) {
+  state_of(node)->slices = std::make_unique<SharedSlices>(memory);
+}
+
 }  // namespace
 
 void set_scan_callbacks(FdwRoutine& routine) {
@@ -38,6 +53,10 @@ void set_scan_callbacks(FdwRoutine& routine) {
   routine.ReScanForeignScan = [](ForeignScanState* node) { state_of(node)->rewind(); };
   routine.EndForeignScan = Shim<end_scan>::run;
   routine.ExplainForeignScan = Shim<explain>::run;
+  routine.EstimateDSMForeignScan = Shim<make_slices>::run;
+  routine.InitializeDSMForeignScan = Shim<share_slices>::run;
+  routine.ReInitializeDSMForeignScan = Shim<share_slices>::run;
+  routine.InitializeWorkerForeignScan = Shim<find_slices>::run;
 }
 
 }  // namespace asof::pg

@@ -4,8 +4,8 @@ namespace asof::pg {
 
 List* ScanPlan::encode() const {
   return call([&] {
-    List* list = list_make4_int(ordering.encode(), first_batch, is_change_target ? 1 : 0,
-                                static_cast<int>(conditions.size()));
+    List* list = list_make5_int(ordering.encode(), first_batch, is_change_target ? 1 : 0,
+                                last_rows_only ? 1 : 0, static_cast<int>(conditions.size()));
     for (const Condition& condition : conditions) {
       for (const int field :
            {static_cast<int>(condition.column), condition.part, static_cast<int>(condition.op),
@@ -30,6 +30,7 @@ ScanPlan ScanPlan::decode(const List* encoded) {
   plan.ordering = Ordering::decode(next());
   plan.first_batch = next();
   plan.is_change_target = next() != 0;
+  plan.last_rows_only = next() != 0;
   plan.conditions.resize(next());
   for (Condition& condition : plan.conditions) {
     condition = {static_cast<Condition::Column>(next()), next(),

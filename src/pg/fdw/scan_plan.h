@@ -15,6 +15,7 @@ struct ScanPlan {
   std::vector<AttrNumber>
       tested_early{};                 // the filter's columns, sorted; none without an EarlyFilter
   std::vector<AttrNumber> indexed{};  // the columns of the index that it searches, if any
+  bool last_rows_only = false;        // of each key, among those within the bounds
 
   // As fdw_private: one list of integers, which PostgreSQL can copy and print.
   List* encode() const;

@@ -21,8 +21,7 @@ void rewind(Table& table, HeapPageStore& store, int64_t checkpoint) {
   call([&] { LockRelationOid(table.relid, ShareRowExclusiveLock); });
   // A statement of this transaction may be under way, with rows that must come before the rewind.
   PendingStatement::flush_all(table.relid, InvalidCommandId);
-  const std::shared_ptr<const LogState> log =
-      read_log(table, present_snapshot(), LogPurpose::kPeek);
+  const std::shared_ptr<const LogState> log = read_present(table);
   constexpr const char* kHint =
       "Rewind to a later checkpoint, or TRUNCATE the table and load it again.";
   if (checkpoint < log->trimming.horizon) {

@@ -22,9 +22,7 @@ void compact(Relation relation) {
   const std::shared_ptr<Table> table = open_table(relation);
   refuse_if_subscribed(*table);
   HeapPageStore store(*table, RowExclusiveLock);
-  const auto due = [&] {
-    return due_horizon(*table, *read_log(*table, present_snapshot(), LogPurpose::kPeek));
-  };
+  const auto due = [&] { return due_horizon(*table, *read_present(*table)); };
   const auto try_to_keep_writers_out = [&] {
     return call([&] { return ConditionalLockRelationOid(table->relid, ShareRowExclusiveLock); });
   };

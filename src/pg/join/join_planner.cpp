@@ -181,8 +181,9 @@ Plan* make_plan(PlannerInfo* root, RelOptInfo* /*join*/, CustomPath* path, List*
 
 const CustomPathMethods kPathMethods{"AsofJoin", Shim<make_plan>::run, nullptr};
 
-// Calls PostgreSQL unguarded.
-void add_join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice* choice) {
+// Calls PostgreSQL unguarded. `share` is that of the outer rows which one process joins.
+Path* join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice* choice,
+                double share) {
   QualCost filters{};
   cost_qual_eval(&filters, list_concat_copy(choice->match_filter, choice->result_filter), root);
   const QualCost& target = join->reltarget->cost;
@@ -195,18 +196,20 @@ void add_join_path(PlannerInfo* root, RelOptInfo* join, Path* outer, JoinChoice*
   path.pathtype = T_CustomScan;
   path.parent = join;
   path.pathtarget = join->reltarget;
-  path.rows = join->rows;
+  path.rows = clamp_row_est(join->rows * share);
+  path.parallel_safe = join->consider_parallel && outer->parallel_safe;
+  path.parallel_workers = outer->parallel_workers;
   path.startup_cost = outer->startup_cost + startup;
   path.total_cost = outer->total_cost + startup +
                     outer->rows * (batched_lookup_cost() + filters.per_tuple) +
-                    join->rows * (cpu_tuple_cost + target.per_tuple);
+                    path.rows * (cpu_tuple_cost + target.per_tuple);
   inherit_disabled_nodes(path, *outer);
   path.pathkeys = build_join_pathkeys(root, join, choice->type, outer->pathkeys);
   custom->flags = CUSTOMPATH_SUPPORT_PROJECTION;
   custom->custom_paths = list_make1(outer);
   custom->custom_private = list_make1(choice);
   custom->methods = &kPathMethods;
-  add_path(join, &path);
+  return &path;
 }
 
 void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelOptInfo* inner,
@@ -229,8 +232,14 @@ void add_join_paths(PlannerInfo* root, RelOptInfo* join, RelOptInfo* outer, RelO
   auto* kept = make_in<JoinChoice>(CurrentMemoryContext, std::move(*choice));
   for (Path* path : pointers_in<Path>(outer->pathlist)) {
     if (path->param_info == nullptr) {
-      call([&] { add_join_path(root, join, path, kept); });
+      call([&] { add_path(join, join_path(root, join, path, kept, 1)); });
     }
+  }
+  if (join->consider_parallel && outer->partial_pathlist != NIL) {
+    auto* part = static_cast<Path*>(linitial(outer->partial_pathlist));
+    call([&] {
+      add_partial_path(join, join_path(root, join, part, kept, part->rows / outer->rows));
+    });
   }
 }
 

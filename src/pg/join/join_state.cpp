@@ -6,6 +6,7 @@
 #include "pg/fdw/bounds.h"
 
 extern "C" {
+#include "access/parallel.h"
 #include "access/table.h"
 #include "executor/executor.h"
 }
@@ -39,7 +40,8 @@ JoinState::JoinState(CustomScanState* node)
     : node_(node),
       outer_(static_cast<PlanState*>(linitial(node->custom_ps))),
       plan_(JoinPlan::decode(plan_of(node).custom_private)),
-      relation_(call([&] { return table_open(plan_.relid, NoLock); })),
+      relation_(call(
+          [&] { return table_open(plan_.relid, IsParallelWorker() ? AccessShareLock : NoLock); })),
       reader_(relation_, node->ss.ps.state->es_snapshot),
       horizon_checks_(reader_, &node->ss.ps, static_cast<List*>(lthird(plan_of(node).custom_exprs)),
                       0),

@@ -84,7 +84,8 @@ std::optional<FirstRowQuery> match_first_row_query(RelOptInfo* sub_query) {
       table, root->processed_tlist, pushdown.conditions,
       match_ordering(planning_of(table).table->definition, table, pushdown, root->query_pathkeys)
           .ordering};
-  if (!pushdown.exact_keys || (query.ordering.by_version && !query.ordering.rows_backward) ||
+  if (!pushdown.exact_keys || pushdown.as_of ||
+      (query.ordering.by_version && !query.ordering.rows_backward) ||
       std::ssize(query.conditions) != list_length(table->baserestrictinfo) ||
       !std::ranges::all_of(
           query.conditions,

@@ -55,8 +55,7 @@ class AddedColumn {
   void store_as_overlay() {
     TableLock::acquire_for_changes(table_->relid);
     const Layout& layout = table_->definition.layout;
-    const std::shared_ptr<const LogState> log =
-        read_log(*table_, present_snapshot(), LogPurpose::kPeek);
+    const std::shared_ptr<const LogState> log = read_present(*table_);
     HeapPageStore store(*table_, RowExclusiveLock);
     ScratchPageStore scratch;
     RowReader reader(log->view, layout, store);
@@ -64,11 +63,10 @@ class AddedColumn {
     Changes changes(layout, scratch, memory_for_rows());
     std::vector<Cell> cells;
     // An overlay could make a copy that has lost to another win.
-    const std::vector<Interval> repeats = where_rows_may_repeat(log->view);
+    RepeatBounds repeats;
     RowReader winners(log->view, layout, store);
     const auto has_lost = [&](const Row& row) {
-      return std::ranges::any_of(
-                 repeats, [&](Interval some) { return some.contains(row.stamp.checkpoint); }) &&
+      return repeats.may_repeat(log->view, Window::of(row.stamp).checkpoints) &&
              winners.find(row.key, row.stamp)->number != row.number;
     };
     for (int64_t number = 0; number < log->view.stored_rows(); ++number) {

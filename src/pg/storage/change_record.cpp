@@ -22,8 +22,7 @@ constexpr size_t kMemoryForCarrying = size_t{16} << 20;
 // The caller holds TableLock::manifest().
 void fit_to_present(Table& table, HeapPageStore& store, const View& base,
                     std::vector<Descriptor>& overlays, const std::function<bool()>& on_conflict) {
-  const std::shared_ptr<const LogState> present =
-      read_log(table, present_snapshot(), LogPurpose::kPeek);
+  const std::shared_ptr<const LogState> present = read_present(table);
   // A later write may have replaced a row without touching its segment.
   const bool must_check_all = IsolationUsesXactSnapshot() && table.definition.replace_duplicates &&
                               !where_rows_may_repeat(present->view).empty();

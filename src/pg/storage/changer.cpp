@@ -167,12 +167,8 @@ void Changer::erase_own_losers() {
 
 bool Changer::may_be_repeated() {
   const View& view = log_->view;
-  if (!repeats_) {
-    repeats_ = where_rows_may_repeat(view);
-  }
   const auto may_repeat = [&](Interval checkpoints) {
-    return std::ranges::any_of(*repeats_,
-                               [&](Interval some) { return some.overlaps(checkpoints); });
+    return repeats_.may_repeat(view, checkpoints);
   };
   return may_repeat(view.member_of_row(number_).window.checkpoints) &&
          may_repeat(Window::of(old_row().stamp).checkpoints);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/history/changes.h"
+#include "core/history/repeats.h"
 #include "core/history/row_reader.h"
 #include "pg/storage/pending_statement.h"
 #include "pg/storage/row_batch.h"
@@ -55,8 +56,8 @@ class Changer final : public PendingStatement {
   RowBatch decoded_;
   Changes changes_;
   std::unordered_map<int64_t, OffsetSet> taken_;  // by stripe
-  std::optional<std::vector<Interval>> repeats_;  // where rows may repeat, once needed
-  std::optional<View> foreign_;                   // the segments that others wrote, once needed
+  RepeatBounds repeats_;
+  std::optional<View> foreign_;  // the segments that others wrote, once needed
   int64_t number_ = 0;
   const Row* old_row_ = nullptr;  // null until it is needed
   Row new_row_;

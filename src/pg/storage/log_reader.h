@@ -15,6 +15,11 @@ enum class LogPurpose {
 
 std::shared_ptr<const LogState> read_log(Table& table, Snapshot snapshot, LogPurpose purpose);
 
+// What has been committed by now, with this transaction's own records.
+inline std::shared_ptr<const LogState> read_present(Table& table) {
+  return read_log(table, present_snapshot(), LogPurpose::kPeek);
+}
+
 // read_log() for a query or its planning, which is free if the snapshot is like the last one.
 std::shared_ptr<const LogState> read_log_cached(Table& table, Snapshot snapshot,
                                                 LogPurpose purpose);

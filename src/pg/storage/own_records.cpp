@@ -78,8 +78,7 @@ void merge_own_records(Table& table, HeapPageStore& store) {
   if (records_in_transaction(table.relid) < kRecordsBeforeMerging) {
     return;
   }
-  const std::shared_ptr<const LogState> log =
-      read_log(table, present_snapshot(), LogPurpose::kPeek);
+  const std::shared_ptr<const LogState> log = read_present(table);
   const std::vector<const Entry*> records = choose_records(*log);
   if (records.empty()) {
     return;

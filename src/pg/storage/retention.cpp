@@ -19,10 +19,6 @@ constexpr int64_t kRowsPrunedAtAnyTime = 100000;
 constexpr double kShareWorthPruning = 1.0 / 16;
 constexpr std::chrono::seconds kWorkersPatience{1};
 
-std::shared_ptr<const LogState> read_present(Table& table) {
-  return read_log(table, present_snapshot(), LogPurpose::kPeek);
-}
-
 // Under REPEATABLE READ the transaction goes on reading segments that merges have replaced.
 void prune_own_snapshot(Table& table, HeapPageStore& store, const View& present, int64_t horizon,
                         std::vector<Descriptor>& overlays) {

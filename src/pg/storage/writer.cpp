@@ -18,7 +18,7 @@ Writer::Writer(Relation relation, Options options)
 
 const LogState& Writer::present_log() {
   if (!present_log_) {
-    present_log_ = read_log(*table_, present_snapshot(), LogPurpose::kPeek);
+    present_log_ = read_present(*table_);
   }
   return *present_log_;
 }
