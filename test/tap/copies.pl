@@ -1,4 +1,4 @@
-# Copies of a database, by TEMPLATE, base backup, point-in-time recovery and promotion. They have
+# Copies of a database, by TEMPLATE, dump, base backup, point-in-time recovery and promotion. They have
 # every table as it was, and their jobs leave the original's slot alone until they are told.
 
 use v5.20;
@@ -37,6 +37,13 @@ sub follows ($follower, $name) {
 }
 sub slots () { return query($node, 'SELECT count(*) FROM pg_replication_slots WHERE plugin IS NOT NULL'); }
 
+sub drop_when_free ($slot, $name) {
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    ok($node->poll_query_until('postgres', "SELECT NOT active FROM pg_replication_slots WHERE slot_name = '$slot'"),
+        $name);
+    return query($node, "SELECT pg_drop_replication_slot('$slot')");
+}
+
 sub works ($copy, $name, $database = 'postgres') {
     local $Test::Builder::Level = $Test::Builder::Level + 1;
     is_whole($copy, "$name: has every table as it was", $database);
@@ -63,11 +70,27 @@ is(slots(), 1, 'template: unfollow leaves the slot');
 query($node, $follow, 'twin');
 my $slot = query($node, 'SELECT slot FROM asof.jobs WHERE built_in', 'twin');
 is(error_of($node, 'DROP DATABASE twin'), '', 'a job does not block DROP DATABASE');
-ok($node->poll_query_until('postgres', "SELECT NOT active FROM pg_replication_slots WHERE slot_name = '$slot'"),
-    'and lets go of its slot');
-query($node, "SELECT pg_drop_replication_slot('$slot')");
+drop_when_free($slot, 'and lets go of its slot');
 
-my $work = start_work($node, '3, 60', \my $log);
+my $dump = $node->basedir . '/dump';
+my $work = start_work($node, '5, 30', \my $log);
+$node->command_ok([ qw(pg_dump --no-sync --format=directory --jobs=2 --file), $dump, 'postgres' ],
+    'dump: is taken during work');
+$work->finish;
+query($node, 'CREATE DATABASE dumped');
+$node->command_ok([ qw(pg_restore --jobs=2 --dbname=dumped), $dump ], 'dump: restores');
+works($node, 'dump', 'dumped');
+query($node, "CALL asof.unfollow('shop'); DROP SCHEMA shop CASCADE;\n$follow", 'dumped');
+$slot = query($node, 'SELECT slot FROM asof.jobs WHERE built_in', 'dumped');
+$node->command_ok([ qw(pg_restore --clean --if-exists --single-transaction --dbname=dumped), $dump ],
+    'dump: restores over a job that is running');
+is_whole($node, 'dump: with every table as it was', 'dumped');
+drop_when_free($slot, 'dump: which stops that job');
+is(query($node, "SELECT count(*) FROM asof.jobs WHERE slot = '$slot'", 'dumped'),
+    0, 'dump: before it overwrites the restored one');
+follows($node, "dump: and leaves the original's alone");
+
+$work = start_work($node, '3, 40', \$log);
 $node->backup('base');
 $work->finish;
 my $digest = 'SELECT count(*), sum(hashtext(e::text)), (SELECT count(*) FROM commits) FROM events e';
@@ -104,7 +127,7 @@ query($standby, "CALL asof.resume('shop')");
 follows($standby, 'promoted: the job takes over when it is resumed');
 $standby->restart;
 follows($standby, 'promoted: and is then the original');
-is(query($standby, 'SELECT count(*), max(n) + 1 FROM shop.items'), '5|5', 'promoted: with no gap');
+is(query($standby, 'SELECT count(*), max(n) + 1 FROM shop.items'), '6|6', 'promoted: with no gap');
 ok($standby->stop('smart'), 'a job does not block a shutdown');
 
 done_testing();

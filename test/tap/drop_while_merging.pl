@@ -1,7 +1,8 @@
-# The merger never stands in the way of a DROP, and survives it.
+# The merger never stands in the way of a DROP or a shutdown, and survives them.
 
 use v5.20;
 use warnings;
+use experimental 'signatures';
 
 use AsofTest qw(start_node create_events matches_model query error_of wait_for_merging);
 use PostgreSQL::Test::Utils;
@@ -25,6 +26,34 @@ for my $size (10, 2000, 10_000) {
         is(query($node, 'SELECT count(*) FROM events', 'doomed'), 0, 'no merge brings rows back');
     }
 }
+
+# At this pace the merger's vacuum would take minutes.
+sub start_slow_vacuum () {
+    query($node, <<'SQL');
+DROP DATABASE IF EXISTS doomed;
+CREATE DATABASE doomed;
+ALTER DATABASE doomed SET vacuum_cost_delay = 100;
+ALTER DATABASE doomed SET vacuum_cost_limit = 1;
+\connect doomed
+CREATE EXTENSION asof_fdw;
+CREATE FOREIGN TABLE events (
+  id int OPTIONS (role 'key'), cp int OPTIONS (role 'checkpoint'), payload bytea) SERVER asof;
+INSERT INTO events SELECT i, 1, sha512(int4send(i)) FROM generate_series(1, 80000) i;
+DELETE FROM events WHERE id % 2 = 0;
+SQL
+    return $node->poll_query_until('doomed', <<'SQL') || die 'no vacuum began';
+SELECT count(*) = 1 FROM pg_stat_progress_vacuum JOIN pg_stat_activity USING (pid)
+WHERE backend_type = 'asof_fdw merger' AND relid = 'asof_storage.public_events_blocks'::regclass
+SQL
+}
+for my $statement ('TRUNCATE events', 'DROP DATABASE doomed') {
+    start_slow_vacuum();
+    is(error_of($node, "SET lock_timeout = '20s'; $statement", $statement =~ /DATABASE/ ? 'postgres' : 'doomed'),
+        '', "$statement, during its vacuum");
+}
+start_slow_vacuum();
+ok($node->stop('smart'), 'nor does it hold up a shutdown');
+$node->start;
 
 create_events($node);
 query($node, 'CALL stream_until_merging(10)');

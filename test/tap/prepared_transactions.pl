@@ -5,6 +5,7 @@ use warnings;
 
 use AsofTest qw(start_node create_events matches_model query error_of);
 use Test::More;
+use Workload qw(create_workload is_whole @STEPS);
 
 my $node = start_node('main', 'max_prepared_transactions = 2');
 create_events($node);
@@ -54,5 +55,17 @@ is(error_of($node, 'CALL write(0, 1)'), '', 'a prune that is rolled back leaves 
 query($node, "BEGIN; CALL prune(100); PREPARE TRANSACTION 'pruned'; COMMIT PREPARED 'pruned'");
 like(error_of($node, 'CALL write(-1, 1)'), qr/below the horizon 100/, 'one that commits does');
 matches_model($node, 'and removes its rows');
+
+query($node, "CREATE DATABASE every;\n\\connect every\nCREATE EXTENSION asof_fdw");
+create_workload($node, 'every');
+for my $outcome (qw(ROLLBACK COMMIT)) {
+    query($node, join(';', 'BEGIN', (map { "INSERT INTO journal (statement) VALUES (take_step('$_'))" } @STEPS),
+        "PREPARE TRANSACTION 'every'"), 'every');
+    $node->stop('immediate');
+    $node->start;
+    is_whole($node, 'prepared work of every kind, on every kind of table, is hidden', 'every');
+    query($node, "$outcome PREPARED 'every'", 'every');
+    is_whole($node, "and follows $outcome PREPARED", 'every');
+}
 
 done_testing();

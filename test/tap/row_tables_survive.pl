@@ -1,4 +1,4 @@
-# Commit indexes and object catalogs through dumps, a standby, two-phase commit and many writers.
+# Commit indexes, object catalogs and jobs through dumps, a standby, two-phase commit and many writers.
 
 use v5.20;
 use warnings;
@@ -21,19 +21,23 @@ SELECT asof.insert_object('app.objects', i,
   ARRAY[(1, i, i, 1, 0, 0, 0), (9, i, i, 1, 0, 0, 0)]::asof.footer_entry[])
 FROM generate_series(1, 5) i;
 SELECT asof.obsolete('app.objects', 1, 2), asof.remove_object('app.objects', 5);
+RESET ROLE;
+SELECT asof.new_job('own', '1', 'db', 'slot', 'publication');
+SELECT asof.record_commit('own', '0/10', '0/20', 1, now());
 SQL
 
 my $contents = <<'SQL';
 SELECT count(*), asof.checkpoint_at('app.commits', '2027-01-03'),
        asof.is_ancestor('app.commits', 'a', 'b'), asof.reclaim_boundary('app.objects', 0),
-       asof.region_max_entry_id('app.objects', 1), (SELECT count(*) FROM app.objects WHERE live)
+       asof.region_max_entry_id('app.objects', 1), (SELECT count(*) FROM app.objects WHERE live),
+       (SELECT acked_lsn FROM asof.jobs)
 FROM app.commits
 SQL
 
 sub restores ($database, @options) {
     command_ok([ 'pg_restore', '--dbname', $node->connstr($database), @options ],
         "$database: restores");
-    is(query($node, $contents, $database), '3|2|t|3|5|2', "$database: gives the same answers");
+    is(query($node, $contents, $database), '3|2|t|3|5|2|0/20', "$database: gives the same answers");
     is(query($node, <<'SQL', $database), 'f', "$database: takes writes, under the old rules");
 SET ROLE keeper;
 INSERT INTO app.commits VALUES ('c', '{b}', '2027-01-03');
@@ -47,7 +51,10 @@ SQL
 my $dump = PostgreSQL::Test::Utils::tempdir() . '/dump';
 system_or_bail('pg_dump', '--no-sync', '--format=custom', "--file=$dump",
     $node->connstr('postgres'));
-query($node, "CREATE DATABASE $_") for qw(parallel single);
+query($node, "CREATE DATABASE $_") for qw(parallel single bare);
+system_or_bail('pg_restore', '--schema-only', '--dbname', $node->connstr('bare'), $dump);
+is(query($node, $contents, 'bare'), '0||f|0||0|', 'bare: has no rows');
+restores('bare',     '--data-only',          $dump);
 restores('single',   '--single-transaction', $dump);
 restores('parallel', '--jobs=3',             $dump);
 restores('parallel', '--clean',              $dump);

@@ -6,6 +6,7 @@ use warnings;
 use AsofTest qw(start_node create_events matches_model query error_of summary wait_for_merging);
 use PostgreSQL::Test::Cluster;
 use Test::More;
+use Workload qw(create_workload start_work is_whole);
 
 my $primary = start_node('primary');
 create_events($primary);
@@ -59,11 +60,39 @@ like(error_of($standby, "SELECT asof.compact('events')"),
     qr/read-only|recovery/, 'asof.compact is refused');
 like(error_of($standby, "SELECT asof.prune('events', 9)"), qr/25006/, 'asof.prune is refused');
 
+# The standby is read while it replays merges, vacuums and every kind of change.
+query($primary, "CREATE DATABASE busy;\n\\connect busy\nCREATE EXTENSION asof_fdw");
+create_workload($primary, 'busy');
+query($primary, <<'SQL', 'busy');
+CREATE VIEW digest AS SELECT
+  (SELECT sum(hashtext(e::text)) FROM events e WHERE asof.at(valid, 1000000)) AS scanned,
+  (SELECT sum(hashtext(e::text)) FROM (SELECT DISTINCT id FROM events) k,
+     asof.floor(NULL::events, k.id, 1000000) e WHERE payload IS NOT NULL) AS found,
+  (SELECT count(*) FROM searched) - (SELECT count(*) FROM events WHERE left(payload, 2) = 'a0')
+    AS missed,
+  (SELECT string_agg(problem, ' ') FROM asof.verify('events')) AS problems;
+SQL
+$primary->wait_for_catchup($standby);
+my $work = start_work($primary, '1, 60', \my $log, 'busy');
+my @answers;
+do {
+    push @answers, query($standby, 'SELECT scanned = found, missed, problems FROM digest', 'busy');
+    $work->pump_nb;
+} while $work->pumpable;
+$work->finish;
+is_deeply([ grep { $_ ne 't|0|' } @answers ], [], 'scans, look-ups and searches agree during replay');
+like(query($standby, 'EXPLAIN TABLE searched', 'busy'), qr/Index Cond/, 'a search uses the index');
+is_whole($primary, 'the primary has done that work', 'busy');
+$primary->wait_for_catchup($standby);
+is(query($standby, 'SELECT * FROM faults LIMIT 10', 'busy'), '', 'and the standby has the same');
+
 $primary->stop;
 $standby->promote;
 $reader->query_safe('CALL change(2); CALL stream_until_merging(20)');
 ok(wait_for_merging($standby), 'the promoted standby merges');
 matches_model($reader, 'and has the old rows and the new');
 $reader->quit;
+query($standby, 'CALL work(2, 20)', 'busy');
+is_whole($standby, 'it takes every kind of work', 'busy');
 
 done_testing();

@@ -3,11 +3,12 @@
 use v5.20;
 use warnings;
 
-use AsofTest qw(start_node create_events matches_model query);
+use AsofTest qw(start_node matches_model query);
 use Test::More;
+use Workload qw(create_workload);
 
 my $node = start_node('main');
-create_events($node);
+create_workload($node);
 
 # Compacting leaves dead blocks in front of the live ones, so that VACUUM FULL has to move those.
 query($node, "CALL stream(1, 10, 2000); SELECT asof.compact('events'); CALL stream(11, 13, 500)");
@@ -25,6 +26,12 @@ matches_model($reader, 'it is not misled by new blocks in the old places');
 query($node, 'VACUUM FULL; REINDEX DATABASE postgres');
 $reader->query_safe("SELECT asof.compact('events')");
 matches_model($reader, 'moved blocks can be merged');
+
+my $faults = 'CALL catch_up(); SELECT * FROM faults LIMIT 10';
+query($node, 'CALL work(1, 15)');
+$reader->query_safe($faults);
+query($node, "CALL work(2, 5, 'record', 1); VACUUM FULL; CALL work(3, 5, 'record', 1)");
+is($reader->query_safe($faults), '', 'commit indexes, catalogs and jobs are found again too');
 $reader->quit;
 
 done_testing();

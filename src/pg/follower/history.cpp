@@ -2,6 +2,7 @@
 
 #include "pg/commits/commit_index.h"
 #include "pg/expose/smart_comments.h"
+#include "pg/follower/copier.h"
 #include "pg/follower/preflight.h"
 #include "pg/follower/table_upkeep.h"
 #include "pg/functions/result_rows.h"
@@ -226,6 +227,10 @@ void History::commit() {
   write_commits();
   in_scratch_context([&] {
     with_jobs([&](JobTable& jobs) {
+      // A restore may have put another job in this one's place, which these positions do not fit.
+      if (!jobs.connection_string(job_.id)) {
+        throw StartOver();
+      }
       for (const FollowedTable* table : std::exchange(changed_, {})) {
         jobs.save_followed_table(job_.id, *table);
       }

@@ -222,7 +222,10 @@ void draw(const Table& table, Use use) {
 void forget_counters() {
   for (size_t slot = 0; slot < kCounters; ++slot) {
     with_slot(slot, [](Counter& counter) {
-      counter.database = counter.database == MyDatabaseId ? InvalidOid : counter.database;
+      if (counter.database == MyDatabaseId) {
+        counter.database = InvalidOid;
+        counter.last_used = 0;
+      }
       return true;
     });
   }

@@ -45,13 +45,15 @@ constexpr int kMaxMergesPerRequest = 4;
 constexpr int64_t kMinVacuumBytes = int64_t{4} << 20;
 constexpr int64_t kVacuumShare = 16;
 constexpr int64_t kIdleVacuumShare = 256;
-// After an error the table is left alone for a moment, and the segments for longer: a merge that
-// keeps failing takes no more than a tenth of the time.
+// After an error the table is left alone for a moment, and the segments and pruning for longer:
+// work that keeps failing takes no more than a tenth of the time.
 constexpr milliseconds kPauseAfterError{1000};
 constexpr int kRestPerFailedWork = 10;
 // What a merge leaves of a disk, for WAL and for the vacuum that clears up after it.
+constexpr uintmax_t kMinDiskReserve = uintmax_t{4} << 20;
 constexpr uintmax_t kMaxDiskReserve = uintmax_t{1} << 30;
 constexpr uintmax_t kDiskReserveShare = 32;
+constexpr size_t kPagesPerRoomCheck = 64;
 
 bool is_relation_wanted(Oid relid) {
   LOCKTAG tag;
@@ -85,7 +87,13 @@ class YieldingStore final : public HeapPageStore {
         TableLock::merging(locked_.front()).is_wanted()) {
       throw GiveWay();
     }
-    check_room();
+  }
+
+  PageHint write(int64_t segment, uint32_t page, Bytes bytes) override {
+    if (++pages_written_ % kPagesPerRoomCheck == 0) {
+      check_room();
+    }
+    return HeapPageStore::write(segment, page, bytes);
   }
 
  private:
@@ -93,13 +101,15 @@ class YieldingStore final : public HeapPageStore {
   void check_room() {
     const std::filesystem::space_info disk = disk_of(locked_.back());
     if (disk.available < std::exchange(last_available_, disk.available) &&
-        disk.available < std::min(kMaxDiskReserve, disk.capacity / kDiskReserveShare)) {
+        disk.available <
+            std::clamp(disk.capacity / kDiskReserveShare, kMinDiskReserve, kMaxDiskReserve)) {
       throw SqlError(ERRCODE_DISK_FULL, "the disk is too full to merge or prune history table " +
                                             pg::quoted(relation_name(locked_.front())))
           .hint("Make room. No row is lost, but reads slow down until merging goes on.");
     }
   }
 
+  size_t pages_written_ = 0;
   uintmax_t last_available_ = 0;
   std::array<Oid, 3> locked_;
   Clock::time_point next_check_ = Clock::now() + kWaiterCheckInterval;
@@ -193,7 +203,8 @@ class MergeWorker {
     while (merges < kMaxMergesPerRequest && in_transaction(relid, &MergeWorker::merge)) {
       ++merges;
     }
-    if (std::exchange(prune_is_due_, false) && in_transaction(relid, &MergeWorker::begin_prune)) {
+    if (std::exchange(prune_is_due_, false) && !setbacks_.contains(relid) &&
+        in_transaction(relid, &MergeWorker::begin_prune)) {
       in_transaction(relid, &MergeWorker::finish_prune);
     }
     if (merges == kMaxMergesPerRequest) {
@@ -276,17 +287,18 @@ class MergeWorker {
       return false;
     }
     report("merging ", table);
-    if (merger.inputs().bytes() >= kLongMergeBytes) {
+    const View inputs = merger.inputs();
+    if (inputs.bytes() >= kLongMergeBytes) {
       slot_.become_busy();
     }
     try {
       merger.run();
     } catch (const GiveWay&) {
-      note_garbage(table, merger.inputs().bytes());
+      note_garbage(table, inputs.bytes());
       throw;
     } catch (...) {
-      note_garbage(table, merger.inputs().bytes());
-      for (const View::Member& input : merger.inputs()) {
+      note_garbage(table, inputs.bytes());
+      for (const View::Member& input : inputs) {
         table.unmergeable.insert(input.descriptor().nonce);
       }
       throw;

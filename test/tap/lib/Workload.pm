@@ -15,7 +15,7 @@ use Test::More;
 
 our @EXPORT_OK = qw(create_workload start_work is_whole leaks_nothing @STEPS);
 
-our @STEPS = qw(load stream update delete prune rewind compact record);
+our @STEPS = qw(load stream update delete prune rewind compact index record);
 
 sub create_workload ($node, $database = 'postgres') {
     create_events($node, $database);
@@ -54,6 +54,10 @@ BEGIN
     RETURN format('DELETE FROM model WHERE cp > %s', now);
   WHEN 'compact' THEN
     PERFORM asof.compact('events');
+    RETURN 'SELECT';
+  WHEN 'index' THEN
+    PERFORM asof.drop_index(relation, columns) FROM asof.indexes WHERE relation = 'events'::regclass;
+    PERFORM asof.create_index('events', '{payload}');
     RETURN 'SELECT';
   WHEN 'record' THEN
     SELECT txns_applied INTO last FROM asof.jobs WHERE job_id = 'own';
@@ -106,11 +110,17 @@ BEGIN
   END LOOP;
 END $$;
 
+CREATE VIEW searched AS SELECT id, cp, payload FROM events WHERE payload >= 'a0' AND payload < 'a1';
+
 CREATE VIEW faults AS
   TABLE differences
   UNION ALL SELECT format('%s: %s instead of %s', what, got, wanted)
   FROM (SELECT count(*)::integer AS n, string_agg(n::text, ' ' ORDER BY n) AS all_n FROM recorded) r,
     LATERAL (VALUES
+      ('the index', (SELECT string_agg(columns::text, ' ') FROM asof.indexes
+                     WHERE relation = 'events'::regclass), '{payload}'),
+      ('a search', (SELECT string_agg(s::text, ' ' ORDER BY s) FROM searched s),
+                   (SELECT string_agg(m::text, ' ' ORDER BY m) FROM model m WHERE payload LIKE 'a0%')),
       ('commits', (SELECT string_agg(checkpoint::text, ' ' ORDER BY id) FROM commits), all_n),
       ('ancestry', asof.is_ancestor('commits', int4send(1), int4send(n))::text, 'true'),
       ('the clock', asof.checkpoint_at('commits', now())::text, n::text),
@@ -121,7 +131,7 @@ CREATE VIEW faults AS
                    WHERE job_id = 'own'), n || ' ' || n)) checks (what, got, wanted)
   WHERE got IS DISTINCT FROM wanted;
 
-INSERT INTO journal (statement) VALUES (take_step('load')), (take_step('record'));
+INSERT INTO journal (statement) VALUES (take_step('load')), (take_step('index')), (take_step('record'));
 CALL catch_up();
 SQL
 }
@@ -146,7 +156,7 @@ sub is_whole ($node, $name, $database = 'postgres') {
 sub leaks_nothing ($node, $name, $database = 'postgres') {
     local $Test::Builder::Level = $Test::Builder::Level + 1;
     query($node, "DELETE FROM events; SELECT asof.compact('events')", $database);
-    return ok($node->poll_query_until($database, <<'SQL', '0|0|0'), $name);
+    return ok($node->poll_query_until($database, <<'SQL', "VACUUM\n0|0|0"), $name);
 VACUUM asof_storage.public_events_blocks;
 SELECT pg_relation_size('asof_storage.public_events_blocks'),
        (SELECT count(*) - 1 FROM asof_storage.public_events_log), (SELECT count(*) FROM pg_ls_tmpdir());
