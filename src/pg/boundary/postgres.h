@@ -28,3 +28,11 @@ extern "C" {
 #include "varatt.h"
 }
 #endif
+
+// A server without translations defines these as macros, which would break a later <libintl.h>.
+#ifndef ENABLE_NLS
+#undef gettext
+#undef dgettext
+#undef ngettext
+#undef dngettext
+#endif

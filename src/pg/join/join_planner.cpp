@@ -96,6 +96,14 @@ std::optional<JoinChoice> choose(PlannerInfo* root, RelOptInfo* join, RelOptInfo
     }
   }
   choice.outputs = variables_in(join->reltarget->exprs);
+  call([&] {
+    List* spellings = list_copy(choice.outputs);
+    choice.match_filter = spelled_as(choice.match_filter, spellings);
+    choice.result_filter = spelled_as(choice.result_filter, spellings);
+    for (Condition& condition : choice.conditions) {
+      condition.operand = spelled_as(condition.operand, spellings);
+    }
+  });
 
   // Only plain columns: no whole rows, and no system columns.
   for (List* expressions : {choice.outputs, choice.match_filter, choice.result_filter}) {
