@@ -79,6 +79,22 @@ bool is_deleted_for_good(const Standing& standing) {
           !has_aborted(standing.deleter));
 }
 
+// Runs `read`, and names the record with this id in any damage that it finds.
+template <class Read>
+auto reading_record(int64_t id, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::kCorrupt) {
+      throw;
+    }
+    const std::string number = std::to_string(id);
+    throw Error(error.kind(),
+                error.what() +
+                    (id < 0 ? " (manifest " + number.substr(1) : " (log record " + number) + ')');
+  }
+}
+
 // Reads with SnapshotAny and tests visibility itself, to see writes in flight and to take predicate
 // locks only for queries.
 class LogReader {
@@ -222,7 +238,7 @@ class LogReader {
     while (const std::optional<BackingRow> row = scan_.next()) {
       const Standing standing = standing_of_row(scan_);
       if (standing.is_visible()) {
-        state_->manifest = load_manifest(*row);
+        state_->manifest = reading_record(row->id, [&] { return load_manifest(*row); });
         state_->has_own_records |= standing.kind == Standing::kOwn;
         return true;
       }
@@ -329,7 +345,7 @@ class LogReader {
     while (const std::optional<BackingScan::Indexed> row =
                scan_.next_indexed(BackwardScanDirection)) {
       state_->next_sequence = std::max(state_->next_sequence, std::min(row->id, kHighest - 1) + 1);
-      last = visit(*row, last.listed_in_flight);
+      last = reading_record(row->id, [&] { return visit(*row, last.listed_in_flight); });
       state_->clutter += last.listed_in_flight ? 0 : 1;
 
       // A merge must not jump: if a savepoint takes this write back, those it replaced return.
