@@ -1,8 +1,9 @@
-# Builds the core alone, for its unit tests. The extension is built by the Makefile.
+# Builds the core alone, for its unit tests and fuzzers. The Makefile builds the extension.
 cmake_minimum_required(VERSION 3.20)
 project(asof_core LANGUAGES CXX)
 
 option(ASOF_SANITIZE "Build with ASan, UBSan and the standard library's assertions" OFF)
+option(ASOF_FUZZ "Build test/fuzz too, which needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -49,3 +50,14 @@ add_executable(asof_unit_tests ${test_sources})
 target_link_libraries(asof_unit_tests PRIVATE asof_core GTest::gtest_main)
 # Parsing GoogleTest once for each small file would take most of the build's time.
 set_target_properties(asof_unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+
+if(ASOF_FUZZ)
+  target_compile_options(asof_core PRIVATE -fsanitize=fuzzer-no-link)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS test/fuzz/*.cpp)
+  add_executable(asof_fuzz ${fuzz_sources} test/unit/memory_store.cpp test/unit/model.cpp
+                           test/unit/profile.cpp test/unit/random_table.cpp)
+  target_include_directories(asof_fuzz PRIVATE test/unit)
+  target_link_libraries(asof_fuzz PRIVATE asof_core GTest::gtest z)
+  target_link_options(asof_fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(asof_fuzz PROPERTIES UNITY_BUILD ON)
+endif()
