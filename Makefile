@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These targets install what is missing first, which may be PGXS itself.
-SCRIPTED = test lint demo bench
+SCRIPTED = test lint demo bench fuzz deb dist
 
 ifneq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
 
@@ -15,6 +15,10 @@ demo:
 	@examples/demo/run $(if $(REPO),"$(REPO)")
 bench:
 	@bench/run $(ARGS)
+fuzz:
+	@scripts/fuzz $(ARGS)
+deb dist:
+	@scripts/package $@
 
 else
 
@@ -42,7 +46,7 @@ DATA_built = control/asof_fdw--0.1.sql
 EXTRA_CLEAN = build
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
-REGRESS_OPTS = --load-extension=asof_fdw
+REGRESS_OPTS = --load-extension=asof_fdw --encoding=UTF8 --no-locale
 
 PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
