@@ -7,6 +7,7 @@
 #   sandbox_start [NAME=VALUE]…  start a cluster with those settings, and point libpq at it
 #   sandbox_stop                 shut the cluster down; sandbox_start brings it back
 #   sandbox_install              build and install the extension again
+#   sandbox_add_newer PG_CONFIG  stage a second installation too, in $ASOF_NEWER
 #   sandbox_describe             tell the user how to reach and remove the cluster
 #   sandbox_attach DIR           take up a sandbox that an earlier run left
 #   sandbox_destroy              stop the cluster and delete everything
@@ -72,6 +73,13 @@ sandbox_create() {
   "${1:-sandbox_install}" || return
   if [ "$(id -u)" -eq 0 ]; then chown nobody "$SANDBOX"; fi
   export SANDBOX PATH="$SANDBOX/root$bindir:$PATH"
+}
+
+sandbox_add_newer() {
+  local bindir
+  bindir=$("$1" --bindir) || return
+  stage_postgres "$1" "$SANDBOX/newer" && stage_extension "$1" "$SANDBOX/newer" &&
+    export ASOF_NEWER=$SANDBOX/newer${bindir%/*}
 }
 
 sandbox_point_libpq() {
