@@ -4,6 +4,7 @@
 #
 # Source this file, then:
 #   sandbox_create               stage the installation in $SANDBOX and put it first on PATH
+#   sandbox_create_bare          the same without asof_fdw
 #   sandbox_start [NAME=VALUE]…  start a cluster with those settings, and point libpq at it
 #   sandbox_stop                 shut the cluster down; sandbox_start brings it back
 #   sandbox_install              build and install the extension again
@@ -61,8 +62,9 @@ stage_extension() {
 
 sandbox_install() { stage_extension "$PG_CONFIG" "$SANDBOX/root"; }
 
-# sandbox_create [INSTALLER]: the command that installs the extension, in place of sandbox_install.
-sandbox_create() {
+sandbox_create() { sandbox_create_bare && sandbox_install; }
+
+sandbox_create_bare() {
   local bindir
   bindir=$("$PG_CONFIG" --bindir) || return
   # By its full path, since the copy's own pg_config is about to come first on PATH.
@@ -70,7 +72,6 @@ sandbox_create() {
   SANDBOX=$(mktemp -d "$(realpath "${TMPDIR:-/tmp}")/asof.XXXXXX") || return
   printf '%s\n' "$PG_CONFIG" >"$SANDBOX/pg_config.path"
   stage_postgres "$PG_CONFIG" "$SANDBOX/root" || return
-  "${1:-sandbox_install}" || return
   if [ "$(id -u)" -eq 0 ]; then chown nobody "$SANDBOX"; fi
   export SANDBOX PATH="$SANDBOX/root$bindir:$PATH"
 }

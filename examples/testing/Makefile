@@ -3,4 +3,5 @@ REGRESS = prices
 REGRESS_OPTS = --load-extension=asof_fdw
 
 PG_CONFIG ?= pg_config
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)

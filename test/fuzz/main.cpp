@@ -21,6 +21,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   const std::map<std::string, std::unique_ptr<Target> (*)()> targets = {
       {"--target=segments", segments_target},
       {"--target=overlays", overlays_target},
+      {"--target=indexes", indexes_target},
       {"--target=archive", archive_target},
       {"--target=arguments", arguments_target}};
   if (*count < 3 || !targets.contains((*arguments)[1])) {

@@ -1,10 +1,12 @@
-// Log records, descriptors, index nodes, filters, blocks, wide values and stored overlays. An input
-// picks one of a few sound tables, and replaces one of its log records or pages. Checksums pass.
+// Log records, descriptors, index nodes, filters, blocks, wide values, overlays and sidecars. An
+// input picks one of a few sound tables, and replaces one of its log records or pages. Checksums
+// pass.
 #include "core/history/changes.h"
 #include "core/history/log_record.h"
 #include "core/history/prune.h"
 #include "core/history/repeats.h"
 #include "core/history/summary.h"
+#include "core/index/index_search.h"
 #include "core/segment/verify.h"
 #include "random_table.h"
 #include "targets.h"
@@ -36,6 +38,19 @@ struct Choice {
   uint16_t questions;  // seeds what is asked of the table
 };
 
+// Whose pages an input may replace.
+enum class Focus { kSegments, kOverlays, kSidecars };
+
+class FirstColumnIndex final : public SecondaryIndex {
+ public:
+  explicit FirstColumnIndex(const Layout& layout) : SecondaryIndex(1, layout, {0}) {}
+
+  bool append_value(Bytes /*key*/, std::span<const Cell> cells, std::string& value) const override {
+    value.append(cells[0].is_null() ? "" : cells[0].bytes().substr(0, 1));
+    return !cells[0].is_null();
+  }
+};
+
 Descriptor write_overlay(RandomTable& table, size_t stride) {
   const Descriptor& target = table.segments.front();
   OverlayWriter writer(target.nonce, table.store);
@@ -59,14 +74,22 @@ Descriptor write_overlay(RandomTable& table, size_t stride) {
 
 // A table whose last segment is a write, and whose others a manifest has taken over.
 struct Subject {
-  Subject(const Profile& profile, bool has_overlays) : table(profile) {
+  Subject(const Profile& profile, Focus wanted)
+      : table(profile), index(table.layout), focus(wanted) {
+    const auto base_pages = table.store.pages;
+    const bool has_overlays = focus == Focus::kOverlays;
+    for (size_t i = 0; focus == Focus::kSidecars && i < table.view.size(); ++i) {
+      for_each_part(table.view[i], index, [&](const IndexedPart& part) {
+        table.segments[i].sidecars = {
+            write_sidecar(part, index, table.store, table.store, SIZE_MAX)};
+      });
+    }
     std::vector<std::string> encoded;
     encoded.reserve(table.segments.size() + 2);
     Manifest listed;
     for (const Descriptor& segment : std::span(table.segments).first(table.segments.size() - 1)) {
       listed.segments.push_back({encoded.emplace_back(segment.encode())});
     }
-    const auto base_pages = table.store.pages;
     Change changed;
     if (has_overlays) {
       listed.overlays = {encoded.emplace_back(write_overlay(table, 1).encode())};
@@ -81,7 +104,7 @@ struct Subject {
       // The middle of a huge key or value steers nothing.
       const bool is_filler =
           page.size() > kPageCapacity && std::ranges::count(page, 'k') > std::ssize(page) - 20;
-      if (!is_filler && base_pages.contains(place) != has_overlays) {
+      if (!is_filler && base_pages.contains(place) == (focus == Focus::kSegments)) {
         parts.push_back(&page);
       }
     }
@@ -109,7 +132,32 @@ struct Subject {
     return with_overlays(view, overlays, table.layout);
   }
 
+  void search(const View& view) {
+    if (table.random.one_in(4)) {
+      verify_sidecars(view[0], index, table.store);
+      summarize(view, index);
+      return;
+    }
+    const bool as_of = table.random.one_in(2);
+    Selection selection = table.any_query(false, as_of).selection;
+    selection.backward &= as_of;
+    const KeyRange keys{table.random.one_in(2) ? "" : table.any_key()};
+    const std::string value(1, table.random.one_of({'\0', '\1', '\xff'}));
+    const KeyRange values{value, std::nullopt, table.random.one_in(2)};
+    IndexSearch search(view, index, table.store, table.store,
+                       table.random.one_of<size_t>({500, SIZE_MAX}));
+    search.start(selection, keys);
+    search.add_values({&values, 1});
+    while (!search.next(1 + table.random.below(50)).keys.empty()) {
+      table.store.poll();
+    }
+  }
+
   void ask(const View& view) {
+    if (focus == Focus::kSidecars) {
+      search(view);
+      return;
+    }
     MemoryStore& store = table.store;
     const View::Member& member = view[table.random.below(view.size())];
     switch (table.random.below(14)) {
@@ -149,6 +197,8 @@ struct Subject {
   }
 
   RandomTable table;
+  const FirstColumnIndex index;
+  const Focus focus;
   std::string manifest;
   std::string write;
   std::string change;
@@ -157,10 +207,10 @@ struct Subject {
 
 class TableTarget final : public Target {
  public:
-  explicit TableTarget(bool has_overlays) {
+  explicit TableTarget(Focus focus) {
     for (const Profile& profile : kSmallProfiles) {
-      if (!has_overlays || profile.key_kind != Keys::kHuge) {
-        subjects_.push_back(std::make_unique<Subject>(profile, has_overlays));
+      if (focus == Focus::kSegments || profile.key_kind != Keys::kHuge) {
+        subjects_.push_back(std::make_unique<Subject>(profile, focus));
       }
     }
   }
@@ -225,7 +275,12 @@ class TableTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> segments_target() { return std::make_unique<TableTarget>(false); }
-std::unique_ptr<Target> overlays_target() { return std::make_unique<TableTarget>(true); }
+std::unique_ptr<Target> segments_target() {
+  return std::make_unique<TableTarget>(Focus::kSegments);
+}
+std::unique_ptr<Target> overlays_target() {
+  return std::make_unique<TableTarget>(Focus::kOverlays);
+}
+std::unique_ptr<Target> indexes_target() { return std::make_unique<TableTarget>(Focus::kSidecars); }
 
 }  // namespace asof::fuzz

@@ -22,6 +22,7 @@ class Target {
 
 std::unique_ptr<Target> segments_target();
 std::unique_ptr<Target> overlays_target();
+std::unique_ptr<Target> indexes_target();
 std::unique_ptr<Target> archive_target();
 std::unique_ptr<Target> arguments_target();
 

@@ -5,8 +5,8 @@ use warnings;
 use experimental 'signatures';
 
 use AsofArchive  qw(new_database digest_of);
-use AsofTest     qw(create_events matches_model query error_of summary wait_for_merging);
-use FollowerTest qw(start_source start_target follow job agrees);
+use AsofTest     qw(create_events matches_model query error_of wait_for_merging);
+use FollowerTest qw(start_source start_target follow job agrees stops);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -41,7 +41,6 @@ CALL change(1);
 
 CREATE ROLE keeper;
 CREATE SCHEMA app AUTHORIZATION keeper;
-GRANT USAGE ON FOREIGN SERVER asof TO keeper;
 SET ROLE keeper;
 CREATE FOREIGN TABLE app.diary (
   scrap  text,
@@ -61,6 +60,7 @@ FROM unnest(enum_range(NULL::mood)) m, generate_series(1, 50) a, generate_series
 ALTER FOREIGN TABLE app.diary DROP scrap, ADD added mood DEFAULT 'calm';
 UPDATE app.diary SET added = 'glad', parcel.weight = 0 WHERE author = 'a7';
 SELECT asof.expose('app.diary');
+SELECT asof.create_index('app.diary', '{cost}');
 
 SELECT asof.create_commit_index('app.commits'), asof.create_object_catalog('app.objects');
 INSERT INTO app.commits (id, parents, committed_at, checkpoint)
@@ -82,6 +82,7 @@ SET ROLE keeper;
 SELECT count(*), md5(string_agg(d::text, '' ORDER BY mood, author, day)) FROM app.diary d;
 SELECT parcel, added FROM app.diary_at('2027-01-02') WHERE mood = 'calm' AND author = 'a7';
 SELECT count(*) FROM app.diary_diff('2027-01-01', '2027-01-03');
+SELECT count(*) FROM app.diary WHERE cost = 1;
 SELECT encode(asof.merge_base('app.commits', 'b', 'c'), 'escape'),
        asof.checkpoint_at('app.commits', '2027-01-03'), asof.reclaim_boundary('app.objects', 0);
 SELECT * FROM asof.verify('app.diary');
@@ -100,18 +101,30 @@ SQL
 
 wait_for_merging($old);
 my $before = contents($old);
-like($before, qr/\A450\|\w+\n\Q(0,"{calm,NULL}")|glad\E\n150\na\|2\|3\n3\|t\n750750.0\z/,
+like($before, qr/\A450\|\w+\n\Q(0,"{calm,NULL}")|glad\E\n150\n9\na\|2\|3\n3\|t\n750750.0\z/,
     'the old server has everything');
 my %digests = map { $_ => digest_of($old, $_) } qw(events app.diary);
 my $checksums = query($old, 'SHOW data_checksums') eq 'on' ? '--data-checksums' : '--no-data-checksums';
-$old->stop;
-query($source, 'DELETE FROM orders WHERE id > 900');
 
 my $new = PostgreSQL::Test::Cluster->new('new', install_path => $newer);
 $new->init(
     allows_streaming => 'logical',
     extra => [ '--encoding=UTF8', '--locale=C', $new->pg_version >= 18 ? $checksums : () ]);
 $new->append_conf('postgresql.conf', "shared_preload_libraries = 'asof_fdw'\nmax_connections = 30");
+
+# From November 2026, minor releases give every table's columns the option pg_attver, which stops
+# pg_upgrade to any release from before then.
+$new->start;
+my $knows_option = query($new, <<'SQL');
+CREATE TEMP TABLE probe (n int);
+SELECT attoptions IS NOT NULL FROM pg_attribute WHERE attrelid = 'probe'::regclass AND attnum = 1;
+SQL
+$new->stop;
+query($old, "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text ~ '^{pg_attver=[0-9]+}\$'")
+  if $knows_option eq 'f';
+
+$old->stop;
+query($source, 'DELETE FROM orders WHERE id > 900');
 chdir $directory or BAIL_OUT("$directory: $!");
 command_ok(
     [   "$newer/bin/pg_upgrade", '--no-sync',
@@ -123,7 +136,7 @@ command_ok(
         '--socketdir'   => $new->host
     ],
     'pg_upgrade succeeds'
-) or diag(map { slurp_file($_) } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*dump*.log');
+) or diag(map { slurp_file($_) =~ /^(.*error:.*)/m } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*');
 chdir $ENV{TESTDIR} or BAIL_OUT("$ENV{TESTDIR}: $!");
 $new->start;
 
@@ -131,7 +144,9 @@ is(contents($new), $before, 'the new server gives the same answers');
 matches_model($new, 'and has the overlays');
 like(error_of($new, 'SELECT * FROM events WHERE valid @> 1::bigint'), qr/horizon|pruned/,
     'and keeps the horizon');
-agrees($source, $new, 'shop.orders', 'id, total', 'orders', 'the job goes on by itself');
+stops($new, 'shop', 'error', 'copy', 'the job waits, since the upgrade may be a rehearsal');
+query($new, "CALL asof.resume('shop')");
+agrees($source, $new, 'shop.orders', 'id, total', 'orders', 'and goes on when told to');
 is(job($new, 'shop', 'checkpoint'), 2, 'with no transaction lost or repeated');
 
 new_database($new, 'restored', "$server; $types");
@@ -142,10 +157,9 @@ is(digest_of($new, $_, 'restored'), $digests{$_}, "the old server's archive rest
 query($new, "CALL stream(6, 8, 500); CALL change(2); SELECT asof.compact('events')");
 matches_model($new, 'it takes writes and merges');
 like(error_of($new, 'CALL write(5, 200)'), qr/23505/, 'and refuses duplicates of old rows');
-like(error_of($new, "CALL asof.archive('vault', '{events}')"), qr/55000/,
-    'to the archive it is another database');
-query($new, "CALL asof.reindex('vault'); CALL asof.archive('vault', '{events}')");
-is(query($new, 'SELECT count(*) FROM vault.commits'), 2, 'until it takes the archive over');
+query($new, "CALL asof.archive('vault', '{events}')");
+is(query($new, 'SELECT count(*), sum(cardinality(parents)) FROM vault.commits'),
+    '2|1', 'it adds to the archive');
 
 is(query($new, <<'SQL'), "1|\nd", 'new labels, columns and commits work');
 ALTER TYPE mood ADD VALUE 'wild' BEFORE 'sad';
