@@ -174,20 +174,21 @@ FollowedTable* Applier::table_to_change(uint32_t oid) {
   if (table == nullptr && !std::exchange(described.is_passed_over, true)) {
     table = reconciler_.admit(oid, described.description);
   }
-  if (table == nullptr || reconciler_.is_leaving(oid)) {
+  if (table == nullptr) {
     return nullptr;
-  }
-  if (!described.is_aligned) {
-    history_.begin();
-    reconciler_.align(*table, described.description);
-    described.is_aligned = true;
-  }
-  // Before its first change, a partition is described after the table whose name it goes by.
-  if (table->shape.partitioned && OidIsValid(heap) && heap != oid) {
-    reconciler_.note_partition(*table, heap);
   }
   if (std::exchange(described.last_transaction, transactions_) != transactions_) {
     changed_.push_back(oid);
+  }
+  history_.begin();
+  if (reconciler_.passes_over(oid) ||
+      (!described.is_aligned && !reconciler_.align(*table, described.description))) {
+    return nullptr;
+  }
+  described.is_aligned = true;
+  // Before its first change, a partition is described after the table whose name it goes by.
+  if (table->shape.partitioned && OidIsValid(heap) && heap != oid) {
+    reconciler_.note_partition(*table, heap);
   }
   return table;
 }

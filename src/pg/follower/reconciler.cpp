@@ -92,6 +92,9 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
     if (!is_new && ahead != nullptr) {
       drift = add_up(earlier->second.drift, drift);
     }
+    if (ahead != nullptr && left_to_copy_.contains(oid)) {
+      drift = Drift{kCopy, "the stream did not tell all of its values", true};
+    }
     if (drift) {
       Pending& pending = plan[oid];
       pending = {*drift, ahead != nullptr ? std::optional(*ahead) : std::nullopt,
@@ -109,8 +112,8 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
             ? Drift{kJoin, "it joined the publication"}
             : find_drift(followed->shape, table.shape,
                          truncation != hindsight_.truncated_by.end() ? truncation->second : 0);
-    if (followed != nullptr && (table.has_odd_part || left_to_copy_.contains(oid))) {
-      drift = add_up({kCopy, "the stream lacked some of its values", true}, drift);
+    if (followed != nullptr && table.has_odd_part) {
+      drift = add_up({kCopy, "its partitions changed", true}, drift);
     }
     add(oid, !drift && guesses_.contains(oid) ? Drift() : drift, &table.shape);
   }
@@ -440,7 +443,7 @@ FollowedTable* Reconciler::admit(uint32_t oid, const Description& described) {
   return &made;
 }
 
-void Reconciler::align(FollowedTable& table, const Description& described) {
+bool Reconciler::align(FollowedTable& table, const Description& described) {
   const TableShape& known = table.shape;
   if (const auto guess = guesses_.find(known.oid); guess != guesses_.end()) {
     if (std::ranges::count(described.columns, guess->second.last_column, &StreamColumn::name) ==
@@ -465,12 +468,10 @@ void Reconciler::align(FollowedTable& table, const Description& described) {
     const TableShape ahead = found != catalog().end() ? found->second.shape : TableShape();
     const auto numbers = number_columns(described.columns, current_.xid, known, ahead);
     if (!numbers || numbers->empty()) {
-      throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     "the columns of table " + pg::quoted(known.full_name()) +
-                         " changed in a way that the source's catalog no longer shows")
-          .hint("Call asof.resync.");
+      require_gap();
+      left_to_copy_.insert(known.oid);
+      return false;
     }
-    history_.begin();
     std::vector<SourceColumn> columns;
     for (size_t i = 0; i < numbers->size(); ++i) {
       columns.push_back(column_seen(described.columns[i], known.column((*numbers)[i]),
@@ -486,6 +487,7 @@ void Reconciler::align(FollowedTable& table, const Description& described) {
                                                          &SourceColumn::key, &StreamColumn::key)) {
     throw key_changed(known);
   }
+  return true;
 }
 
 void Reconciler::note_partition(FollowedTable& table, uint32_t partition) {

@@ -57,10 +57,13 @@ class Reconciler {
   // It changes a table that is not followed. Null unless the stream brings all of that table's
   // rows.
   FollowedTable* admit(uint32_t oid, const Description& described);
-  // Whether changes to the table can be passed over, since its keys end at this checkpoint.
-  bool is_leaving(uint32_t oid) const { return in_gap_ && !catalog().contains(oid); }
-  // Gives the table the columns that it saw.
-  void align(FollowedTable& table, const Description& described);
+  // Whether changes to the table can be passed over, since the gap ends with its copy or without
+  // it.
+  bool passes_over(uint32_t oid) const {
+    return in_gap_ && (left_to_copy_.contains(oid) || !catalog().contains(oid));
+  }
+  // Gives the table the columns that it saw. False if they cannot be told apart: see passes_over().
+  bool align(FollowedTable& table, const Description& described);
   // It changes rows of a partition, which may be gone before the catalog is read.
   void note_partition(FollowedTable& table, uint32_t partition);
   void note_truncation(const FollowedTable& table);
