@@ -9,7 +9,7 @@ use FollowerTest qw(start_target follow await job);
 use IPC::Run;
 use Test::More;
 
-my $node = start_target('node', 'synchronous_commit = local');
+my $node = start_target('node', 'synchronous_commit = local', 'wal_writer_delay = 10ms');
 
 # Each step is a transaction, which notes the published rows that it leaves.
 query($node, <<'SQL');
