@@ -4,6 +4,7 @@
 
 #include "core/segment/page_store.h"
 #include "pg/types/datum.h"
+#include "pg/workers/database.h"
 #include "pg/versions/indexes.h"
 
 extern "C" {
@@ -78,6 +79,7 @@ void BackingHeap::close() {
 }
 
 ItemPointerData BackingHeap::insert(const BackingRow& row, CommandId command) {
+  leave_if_database_wanted();  // a follower may write one segment for hours
   // Built in place: heap_form_tuple() would copy the page once more, after zeroing it.
   alignas(MAXIMUM_ALIGNOF) std::array<char, kMaxTupleSize> bytes;
   std::memset(bytes.data(), 0, kHeaderSize);

@@ -30,11 +30,10 @@ void agree_to_leave_database(std::string hint) { parting_hint = std::move(hint);
 
 void leave_if_database_wanted() {
   static std::chrono::steady_clock::time_point next_check;
-  const auto now = std::chrono::steady_clock::now();
-  if (!parting_hint || now < next_check) {
+  if (!parting_hint || std::chrono::steady_clock::now() < next_check) {
     return;
   }
-  next_check = now + kDatabaseCheckInterval;
+  next_check = std::chrono::steady_clock::now() + kDatabaseCheckInterval;
   if (is_database_wanted()) {
     call([hint = parting_hint->c_str()] {
       ereport(FATAL, errcode(ERRCODE_ADMIN_SHUTDOWN),
