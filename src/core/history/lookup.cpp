@@ -53,28 +53,35 @@ void Lookup::find_missing(std::span<Probe> probes, Seek seek) {
   }
 }
 
-uint64_t Lookup::overlapping(const Window& window) const {
+// Marks the segments whose bounds overlap each probe's, on the side that the search goes by.
+// Returns those that any probe has.
+uint64_t Lookup::mark_overlapping(const Group& group) const {
+  const auto side = seek_ == Seek::kLastVersion ? &Window::versions : &Window::checkpoints;
+  const size_t count = std::min(view_.size() - tier_, kTierSize);
+  uint64_t wanted = 0;
   uint64_t turns = 0;
-  for (size_t turn = 0; turn < std::min(view_.size() - tier_, kTierSize); ++turn) {
-    const Window both = window.intersection(view_[rank_of(turn)].window);
-    // Without a branch, which could not be predicted.
-    turns |= (uint64_t{!both.checkpoints.empty()} & uint64_t{!both.versions.empty()}) << turn;
+  std::optional<Interval> previous;
+  for (Probe* probe : group) {
+    if (const Interval sought = probe->window_.*side; previous != sought) {
+      previous = sought;
+      turns = 0;
+      const View::Member* member = &view_[rank_of(0)];
+      const ptrdiff_t step = seek_ == Seek::kCeiling ? 1 : -1;
+      for (size_t turn = count; turn-- > 0;) {
+        const Interval& bounds = member[step * static_cast<ptrdiff_t>(turn)].window.*side;
+        // Without a branch, which could not be predicted.
+        turns += turns + (uint64_t{bounds.min <= sought.max} & uint64_t{bounds.max >= sought.min});
+      }
+      wanted |= turns;
+    }
+    probe->to_search_ = turns;
   }
-  return turns;
+  return wanted;
 }
 
 // Finds the segments that each probe has to search.
 void Lookup::test_filters(const Group& group) {
-  uint64_t wanted = 0;
-  const Probe* previous = nullptr;
-  for (Probe* probe : group) {
-    probe->to_search_ = previous != nullptr && previous->window_ == probe->window_
-                            ? previous->to_search_
-                            : overlapping(probe->window_);
-    wanted |= probe->to_search_;
-    previous = probe;
-  }
-
+  const uint64_t wanted = mark_overlapping(group);
   std::array<IndexNode*, kTierSize> sole;
   uint64_t tested = 0;
   uint64_t large = 0;

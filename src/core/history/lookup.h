@@ -81,7 +81,7 @@ class Lookup {
     return seek_ == Seek::kCeiling ? tier_ + turn : view_.size() - 1 - tier_ - turn;
   }
 
-  uint64_t overlapping(const Window& window) const;
+  uint64_t mark_overlapping(const Group& group) const;
   void test_filters(const Group& group);
   Group choose_segments(const Group& waiting);
   void search(const Group& chosen);
