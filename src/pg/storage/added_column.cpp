@@ -186,7 +186,7 @@ void fill_added_column(Relation relation, AttrNumber column, Expr* value) {
 
 void require_filled_columns(const Table& table, Snapshot snapshot, const LogState& log) {
   const AttrNumber column = table.definition.overlaid_column;
-  if (column != InvalidAttrNumber && log.view.size() > 0 &&
+  if (column != InvalidAttrNumber && !log.view.empty() &&
       !sees_column(snapshot, table.relid, column)) {
     throw SqlError(ERRCODE_T_R_SERIALIZATION_FAILURE,
                    "could not serialize access due to a concurrent ADD COLUMN")
