@@ -1,7 +1,7 @@
 PG_CONFIG ?= pg_config
 
 # These targets install what is missing first, which may be PGXS itself.
-SCRIPTED = test lint demo bench fuzz deb dist
+SCRIPTED = test stress lint demo bench fuzz deb dist
 
 ifneq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
 
@@ -9,6 +9,8 @@ export PG_CONFIG
 .PHONY: $(SCRIPTED)
 test:
 	@scripts/test $(ARGS)
+stress:
+	@scripts/stress $(ARGS)
 lint:
 	@scripts/lint
 demo:
