@@ -34,8 +34,9 @@ sub verdicts {
     }
     my @targets = split q{ }, $result->{targets};
 
-    # The targets are chain's; other data only has to keep up with the rival.
-    @targets = map { min( $_, 1 ) } @targets if $result->{data} ne 'chain';
+    # The targets are chain's, or shop's for lookup; other data only has to keep up with the rival.
+    @targets = map { min( $_, 1 ) } @targets
+      if $result->{data} ne 'chain' && $result->{row} ne 'lookup';
     return map { verdict( $_, $rival / $ours >= $_ ) } @targets;
 }
 

@@ -74,6 +74,19 @@ EXECUTE of_customer (7, 4);
 SELECT * FROM asof.verify('orders');
 ROLLBACK;
 
+-- No worker can index what is not committed, so a transaction's own updates do that.
+BEGIN;
+UPDATE orders SET customer = -1 WHERE id > 19000;
+DO $$ BEGIN
+  FOR i IN 100..299 LOOP
+    UPDATE orders SET customer = -2 WHERE customer = i;
+  END LOOP;
+END $$;
+SELECT pending_rows FROM listed;
+SELECT customer, count(*) FROM orders WHERE customer IN (-1, -2, 100) GROUP BY 1 ORDER BY 1;
+SELECT * FROM asof.verify('orders');
+ROLLBACK;
+
 -- An index that is rolled back or dropped leaves no pages.
 BEGIN;
 SELECT asof.create_index('orders', ARRAY['status']);

@@ -46,7 +46,7 @@ stream_into() {
 build_ours() {
   progress "streaming the rows into the history table"
   remember in_step 0
-  sql "DROP SCHEMA IF EXISTS ours, ours_load, changed CASCADE;
+  sql "DROP SCHEMA IF EXISTS ours, ours_load, ours_indexed, changed CASCADE;
        DROP EXTENSION IF EXISTS asof_fdw CASCADE; CREATE EXTENSION asof_fdw"
   create_ours ours
   watch_memory stream_into ours "SELECT max(checkpoint) FROM rival.history"

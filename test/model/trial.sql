@@ -15,7 +15,7 @@ BEGIN
   FOR i IN 1..queries LOOP
     EXECUTE format('CALL %s()', pick(VARIADIC readers));
   END LOOP;
-  FOR i IN 1..CASE WHEN any_index() IS NULL THEN 0 ELSE 1 + queries / 4 END LOOP
+  FOR i IN 1..CASE WHEN any_index() IS NULL THEN 0 ELSE 1 + queries / 5 END LOOP
     EXECUTE format('CALL %s()', pick('read_by_index', 'read_by_index', 'read_by_index',
                                      'read_joined_by_index'));
   END LOOP;

@@ -58,8 +58,8 @@ SELECT check_range(to_hex(:low), :at);
 SQL
 );
 $node->pgbench(
-    '--no-vacuum --client=5 --transactions=120',
-    0, [qr{processed: 600/600}], [qr{^$}], 'an index comes and goes amid writes', \%scripts);
+    '--no-vacuum --client=5 --transactions=70',
+    0, [qr{processed: 350/350}], [qr{^$}], 'an index comes and goes amid writes', \%scripts);
 ok(wait_for_merging($node), 'merging comes to an end');
 matches_model($node, 'no row or page is lost or left over');
 

@@ -7,6 +7,7 @@ namespace {
 constexpr size_t kFirstRoundHits = 16;
 constexpr size_t kLargestRoundHits = 256;
 constexpr size_t kMaxStreams = 512;
+constexpr size_t kFilterTestsAtOnce = 32;
 
 // Spilled hits have no cells, and their checkpoints as a stamp.
 const Layout& layout_of_hits() {
@@ -26,28 +27,18 @@ bool ends_before(const KeyRange& range, Bytes value) {
 }
 
 bool holds_key(const KeyRange& range, Bytes key) {
-  return range.lower <= key && (!range.upper || key < *range.upper);
+  return (range.lower.empty() || range.lower <= key) && (!range.upper || key < *range.upper);
 }
 
 }  // namespace
-
-auto IndexSearch::goes_later() const {
-  return [backward = selection_.backward](const Hit& a, const Hit& b) {
-    if (a.head != b.head) {
-      return (a.head > b.head) != backward;
-    }
-    const int order = a.key.compare(b.key);
-    return order != 0 ? (order > 0) != backward : a.checkpoints.min > b.checkpoints.min;
-  };
-}
 
 void IndexSearch::start(const Selection& selection, const KeyRange& keys) {
   selection_ = selection;
   bounds_ = keys;
   streams_.clear();
+  seeks_.clear();
   collecting_ = true;
-  hits_.clear();
-  memory_ = 0;
+  hits_.reset(selection.backward);
   cursor_.reset();
   sorted_.reset();
   spilled_.reset();
@@ -67,22 +58,24 @@ Interval IndexSearch::wanted_checkpoints(const View::Member& member) const {
       {kLowest, std::max(*selection_.as_of, member.last_restored().value_or(kLowest))});
 }
 
-inline bool IndexSearch::is_wanted(const IndexEntry& entry, const View::Member& member,
-                                   Interval wanted) {
-  if (!entry.checkpoints.overlaps(wanted)) {
-    return false;
-  }
-  const bool has_ended =
-      selection_.as_of && entry.successor &&
-      entry.successor->checkpoint <= std::min(*selection_.as_of, member.last_checkpoint()) &&
-      !(member.overlays && member.overlays->is_deleted(store_, entry.successor->row));
-  return !has_ended;
+// Whether another row is in force instead, as of the checkpoint.
+inline bool IndexSearch::has_ended(std::optional<IndexEntry::Successor> successor,
+                                   const View::Member& member) {
+  return successor && selection_.as_of &&
+         successor->checkpoint <= std::min(*selection_.as_of, member.last_checkpoint()) &&
+         !(member.overlays && member.overlays->is_deleted(store_, successor->row));
 }
 
 void IndexSearch::add_values(std::span<const KeyRange> values) {
-  NodeCache::instance().trim();
+  hashes_.clear();
+  for (const KeyRange& range : values) {
+    if (range.exact) {
+      hashes_.emplace_back(cut_value(range.lower));
+    }
+  }
   for (const View::Member& member : view_) {
-    if (wanted_checkpoints(member).empty()) {
+    const Interval wanted = wanted_checkpoints(member);
+    if (wanted.empty()) {
       continue;
     }
     for_each_part(member, index_, [&](const IndexedPart& part) {
@@ -91,13 +84,16 @@ void IndexSearch::add_values(std::span<const KeyRange> values) {
         read_rows(part, values);
       } else if (!stored->empty()) {
         Segment& sidecar = part.stored.open(*stored, index_.sidecar_layout());
-        const Stream all{&member, &sidecar, 0, sidecar.descriptor().rows, kFirstRoundHits};
-        for (const KeyRange& range : values) {
-          range.exact ? search_value(all, cut_value(range.lower)) : search_range(all, range);
+        const Stream all{&member, &sidecar, 0, sidecar.descriptor().rows, kFirstRoundHits, wanted};
+        if (!hashes_.empty()) {
+          search_values(all, values);
+        } else {
+          std::ranges::for_each(values, [&](const KeyRange& range) { search_range(all, range); });
         }
       }
     });
   }
+  finish_seeks();
   block_.release(store_);
 }
 
@@ -107,33 +103,91 @@ void IndexSearch::read_rows(const IndexedPart& part, std::span<const KeyRange> v
     const auto range = std::ranges::partition_point(
         values, [&](const KeyRange& earlier) { return ends_before(earlier, entry.value); });
     if (range != values.end() && cut_value(range->lower) <= entry.value &&
-        holds_key(bounds_, entry.key) && is_wanted(entry, part.member, wanted)) {
-      add_hit(entry.key, entry.checkpoints.intersection(wanted), kNoStream);
+        holds_key(bounds_, entry.key) && entry.checkpoints.overlaps(wanted) &&
+        !has_ended(entry.successor, part.member)) {
+      add_hit(entry.key, entry.checkpoints.intersection(wanted), std::nullopt);
     }
   });
 }
 
-void IndexSearch::search_value(Stream stream, Bytes value) {
+void IndexSearch::search_values(const Stream& stream, std::span<const KeyRange> values) {
   Segment& sidecar = *stream.sidecar;
-  const KeyHash hash(value);
-  if (!sidecar.may_contain(store_, value, hash)) {
-    return;
+  for (size_t begin = 0; begin < values.size(); begin += kFilterTestsAtOnce) {
+    const size_t end = std::min(values.size(), begin + kFilterTestsAtOnce);
+    IndexNode* filtered = sidecar.sole_filtered_node(store_);
+    for (size_t i = begin; filtered != nullptr && i < end; ++i) {
+      Segment::prefetch_filter(*filtered, hashes_[i]);
+    }
+    uint32_t passed = 0;
+    for (size_t i = begin; i < end; ++i) {
+      passed |= uint32_t{filtered != nullptr
+                             ? sidecar.may_contain(store_, *filtered, hashes_[i])
+                             : sidecar.may_contain(store_, cut_value(values[i].lower), hashes_[i])}
+                << (i - begin);
+    }
+    for (; passed != 0; passed &= passed - 1) {
+      const size_t i = begin + std::countr_zero(passed);
+      seeks_.push_back({stream, cut_value(values[i].lower), hashes_[i], {}, 0});
+      if (seeks_.size() == kGroupSize) {
+        finish_seeks();
+      }
+    }
   }
-  sidecar.hold(store_, sidecar.block_for(store_, value, kFirstStamp), block_);
-  const uint32_t found = block_->find_key(value, hash);
-  if (found == block_->keys()) {
-    return;
+}
+
+// As in a Lookup, the seeks go through each step together, and each step prefetches for the next.
+void IndexSearch::finish_seeks() {
+  NodeCache::instance().trim();
+  for (Seek& seek : seeks_) {
+    seek.place = seek.stream.sidecar->block_for(store_, seek.value, kFirstStamp);
+    const Extent& extent = seek.place.zone->child(seek.place.slot).extent;
+    store_.prefetch(extent.hint, extent.size + kChecksumSize);
   }
-  stream.begin = block_.first_row() + block_->rows_of(found).begin;
-  stream.end = block_->goes_on(found) ? first_row_from(sidecar, std::string(value) + '\0')
-                                      : block_.first_row() + block_->rows_of(found).end;
+  const auto for_each_seek = [&](auto step) {
+    for (size_t i = 0; i < seeks_.size(); ++i) {
+      step(seeks_[i], sought_[i]);
+    }
+  };
+  for_each_seek([&](Seek& seek, HeldBlock& block) {
+    seek.stream.sidecar->hold(store_, seek.place, block);
+    seek.number = block->next_tagged(seek.hash, 0);
+    if (seek.number < block->keys()) {
+      block->prefetch_key(seek.number);
+    }
+  });
+  for_each_seek([&](Seek& seek, const HeldBlock& block) {
+    seek.number = block->find_key(seek.value, seek.hash, seek.number);
+    if (seek.number < block->keys()) {
+      const uint32_t row = block->rows_of(seek.number).begin;
+      block->prefetch_row(row);
+      StoredEntry(*seek.stream.sidecar, *block, row).prefetch();
+    }
+  });
+  for_each_seek([&](Seek& seek, HeldBlock& block) {
+    if (seek.number < block->keys()) {
+      open_stream(seek, block);
+    }
+    block.release(store_);
+  });
+  seeks_.clear();
+}
+
+// The block has the value's first entry.
+void IndexSearch::open_stream(Seek& seek, HeldBlock& block) {
+  Stream& stream = seek.stream;
+  const RowSpan rows = block->rows_of(seek.number);
+  stream.begin = block.first_row() + rows.begin;
+  stream.end = block->goes_on(seek.number)
+                   ? first_row_from(*stream.sidecar, std::string(seek.value) + '\0')
+                   : block.first_row() + rows.end;
   if (!bounds_.lower.empty()) {
-    stream.begin = first_row_of_key(stream, bounds_.lower);
+    stream.begin = first_row_of_key(stream, bounds_.lower, block);
   }
   if (bounds_.upper) {
-    stream.end = first_row_of_key(stream, *bounds_.upper);
+    stream.end = first_row_of_key(stream, *bounds_.upper, block);
   }
-  read(stream, streams_.size() < kMaxStreams ? stream.round_size : SIZE_MAX, streams_.size());
+  read(stream, streams_.size() < kMaxStreams ? stream.round_size : SIZE_MAX, streams_.size(),
+       block);
   if (stream.begin < stream.end) {
     streams_.push_back(stream);
   }
@@ -146,7 +200,7 @@ void IndexSearch::search_range(Stream stream, const KeyRange& values) {
                                                      : *values.upper);
   }
   stream.begin = first_row_from(*stream.sidecar, cut_value(values.lower));
-  read(stream, SIZE_MAX, kNoStream);
+  read(stream, SIZE_MAX, std::nullopt, block_);
 }
 
 int64_t IndexSearch::first_row_from(Segment& sidecar, Bytes value) {
@@ -158,47 +212,41 @@ int64_t IndexSearch::first_row_from(Segment& sidecar, Bytes value) {
 }
 
 // The stream has one value.
-int64_t IndexSearch::first_row_of_key(const Stream& stream, Bytes key) {
+int64_t IndexSearch::first_row_of_key(const Stream& stream, Bytes key, HeldBlock& block) {
   return static_cast<int64_t>(first_where(stream.begin, stream.end, [&](size_t number) {
-    const uint32_t row = stream.sidecar->hold_row(store_, static_cast<int64_t>(number), block_);
+    const uint32_t row = stream.sidecar->hold_row(store_, static_cast<int64_t>(number), block);
     unpacked_.reset();
-    return StoredEntries(*stream.sidecar, *block_).key(store_, row, unpacked_) >= key;
+    return StoredEntry(*stream.sidecar, *block, row).key(store_, unpacked_) >= key;
   }));
 }
 
 // Takes up to `most` hits off the stream. If it has more rows, the last hit gets `tag`.
-void IndexSearch::read(Stream& stream, size_t most, size_t tag) {
-  const Interval wanted = wanted_checkpoints(*stream.member);
-  const auto upcoming = [&] { return selection_.backward ? stream.end - 1 : stream.begin; };
-  const auto goes_on = [&] { return stream.begin < stream.end && most > 0; };
-  while (goes_on()) {
+void IndexSearch::read(Stream& stream, size_t most, Tag tag, HeldBlock& block) {
+  const View::Member& member = *stream.member;
+  const bool wants_all_checkpoints =
+      selection_.as_of && stream.wanted.covers(member.descriptor().window.checkpoints);
+  while (stream.begin < stream.end && most > 0) {
     NodeCache::instance().trim();
-    stream.sidecar->hold_row(store_, upcoming(), block_);
-    const StoredEntries entries(*stream.sidecar, *block_);
-    while (goes_on() && block_.holds(*stream.sidecar, upcoming())) {
-      const auto row = static_cast<uint32_t>(upcoming() - block_.first_row());
-      selection_.backward ? --stream.end : ++stream.begin;
-      const IndexEntry entry = entries.entry(row);
-      if (!is_wanted(entry, *stream.member, wanted)) {
-        continue;
-      }
-      if (const Bytes key = entries.key(store_, row, unpacked_); holds_key(bounds_, key)) {
-        add_hit(key, entry.checkpoints.intersection(wanted),
-                --most == 0 && stream.begin < stream.end ? tag : kNoStream);
-      }
-      if (unpacked_.used() > 0) [[unlikely]] {
-        unpacked_.reset();
-      }
+    const uint32_t row = stream.sidecar->hold_row(
+        store_, selection_.backward ? --stream.end : stream.begin++, block);
+    const StoredEntry entry(*stream.sidecar, *block, row);
+    const Interval checkpoints =
+        wants_all_checkpoints ? stream.wanted : entry.checkpoints().intersection(stream.wanted);
+    if (checkpoints.empty() || (selection_.as_of && has_ended(entry.successor(), member))) {
+      continue;
+    }
+    if (const Bytes key = entry.key(store_, unpacked_); holds_key(bounds_, key)) {
+      add_hit(key, checkpoints, --most == 0 && stream.begin < stream.end ? tag : std::nullopt);
+    }
+    if (unpacked_.used() > 0) [[unlikely]] {
+      unpacked_.reset();
     }
   }
 }
 
-void IndexSearch::add_hit(Bytes key, Interval checkpoints, size_t stream) {
-  hits_.push_back(
-      {head_of(key), std::string(key), selection_.as_of ? Interval{} : checkpoints, stream});
-  std::push_heap(hits_.begin(), hits_.end(), goes_later());
-  memory_ += sizeof(Hit) + key.size();
-  if (collecting_ && memory_ > memory_limit_ / 2) {
+void IndexSearch::add_hit(Bytes key, Interval checkpoints, Tag tag) {
+  hits_.push(key, selection_.as_of ? Interval{} : checkpoints, tag);
+  if (collecting_ && hits_.memory() > memory_limit_ / 2) {
     spill_hits();
   }
 }
@@ -207,12 +255,11 @@ void IndexSearch::spill_hits() {
   PendingRows& spilled =
       spilled_ ? *spilled_
                : spilled_.emplace(layout_of_hits(), scratch_, OnRepeat::kReplace, false);
-  for (const Hit& hit : hits_) {
+  hits_.for_each([&](const HitQueue::Hit& hit) {
     spilled.add({hit.key, {hit.checkpoints.min, hit.checkpoints.max}, 0, {}});
-  }
+  });
   spilled.spill();
-  hits_.clear();
-  memory_ = 0;
+  hits_.reset(selection_.backward);
 }
 
 void IndexSearch::finish_sorting() {
@@ -220,7 +267,7 @@ void IndexSearch::finish_sorting() {
     return;
   }
   for (Stream& stream : streams_) {
-    read(stream, SIZE_MAX, kNoStream);
+    read(stream, SIZE_MAX, std::nullopt, block_);
   }
   spill_hits();
   Segment& sorted = sorted_.emplace(spilled_->write(scratch_), layout_of_hits());
@@ -265,14 +312,12 @@ IndexSearch::Candidates IndexSearch::next(size_t most) {
     cursor_->park();
   }
   while (!hits_.empty() && keys_.size() < most) {
-    std::pop_heap(hits_.begin(), hits_.end(), goes_later());
-    offer(hits_.back().key, hits_.back().checkpoints);
-    const size_t tag = hits_.back().stream;
-    hits_.pop_back();
-    if (tag != kNoStream) {
-      Stream& stream = streams_[tag];
+    const HitQueue::Hit& hit = hits_.pop();
+    offer(hit.key, hit.checkpoints);
+    if (const Tag tag = hit.tag) {
+      Stream& stream = streams_[*tag];
       stream.round_size = std::min(2 * stream.round_size, kLargestRoundHits);
-      read(stream, stream.round_size, tag);
+      read(stream, stream.round_size, tag, block_);
     }
   }
   block_.release(store_);

@@ -7,6 +7,7 @@
 
 #include "core/history/pending_rows.h"
 #include "core/history/selection.h"
+#include "core/index/hit_queue.h"
 #include "core/index/sidecar.h"
 
 namespace asof {
@@ -28,20 +29,17 @@ class IndexSearch {
   // Forgets all that is in the scratch store. Only a selection as of a checkpoint may go backward.
   // `keys` is not exact, and lasts as long as the search.
   void start(const Selection& selection, const KeyRange& keys);
-  // Then come the values, in rising ranges that do not overlap, in one call or several.
+  // Then come the values, in one call or several. A call's ranges rise, do not overlap, and are all
+  // exact or all not.
   void add_values(std::span<const KeyRange> values);
   // Empty at the end. They last until the next call.
   Candidates next(size_t most);
 
  private:
-  static constexpr size_t kNoStream = SIZE_MAX;
+  // On a hit: the stream to read more of once it has gone out.
+  using Tag = std::optional<size_t>;
 
-  struct Hit {
-    uint64_t head;
-    std::string key;
-    Interval checkpoints;
-    size_t stream;  // to read more of once this hit has gone out
-  };
+  static constexpr size_t kGroupSize = 16;
 
   // Rows [begin, end) of a sidecar, which have yet to be read.
   struct Stream {
@@ -50,19 +48,30 @@ class IndexSearch {
     int64_t begin;
     int64_t end;
     size_t round_size;
+    Interval wanted;  // checkpoints
+  };
+
+  // A value that is about to be looked for in a sidecar.
+  struct Seek {
+    Stream stream;
+    Bytes value;
+    KeyHash hash;
+    BlockRef place;
+    uint32_t number;  // of the value in its block
   };
 
   Interval wanted_checkpoints(const View::Member& member) const;
-  bool is_wanted(const IndexEntry& entry, const View::Member& member, Interval wanted);
+  bool has_ended(std::optional<IndexEntry::Successor> successor, const View::Member& member);
   void read_rows(const IndexedPart& part, std::span<const KeyRange> values);
-  void search_value(Stream stream, Bytes value);
+  void search_values(const Stream& stream, std::span<const KeyRange> values);
+  void finish_seeks();
+  void open_stream(Seek& seek, HeldBlock& block);
   void search_range(Stream stream, const KeyRange& values);
   int64_t first_row_from(Segment& sidecar, Bytes value);
-  int64_t first_row_of_key(const Stream& stream, Bytes key);
-  void read(Stream& stream, size_t most, size_t tag);
+  int64_t first_row_of_key(const Stream& stream, Bytes key, HeldBlock& block);
+  void read(Stream& stream, size_t most, Tag tag, HeldBlock& block);
 
-  void add_hit(Bytes key, Interval checkpoints, size_t stream);
-  auto goes_later() const;
+  void add_hit(Bytes key, Interval checkpoints, Tag tag);
   void spill_hits();
   void finish_sorting();
   void offer(Bytes key, Interval checkpoints);
@@ -77,11 +86,13 @@ class IndexSearch {
   KeyRange bounds_;
   HeldBlock block_;
   Arena unpacked_;
+  std::vector<KeyHash> hashes_;  // of the values being added
+  std::vector<Seek> seeks_;
+  std::array<HeldBlock, kGroupSize> sought_;
   std::vector<Stream> streams_;
 
   bool collecting_ = false;
-  std::vector<Hit> hits_;  // a heap
-  size_t memory_ = 0;
+  HitQueue hits_;
   // These three take over if the hits do not fit.
   std::optional<PendingRows> spilled_;
   std::optional<Segment> sorted_;

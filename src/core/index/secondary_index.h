@@ -23,6 +23,14 @@ class SecondaryIndex {
   const Layout& sidecar_layout() const { return sidecar_layout_; }
   std::span<const uint32_t> columns() const { return columns_; }
   bool has_field(uint32_t id) const { return std::ranges::count(fields_, id) > 0; }
+  // How many cells of those columns the overlay has.
+  int64_t count_cells(const Descriptor& overlay) const {
+    int64_t cells = 0;
+    for (const OverlaidField& field : overlay.overlay.fields) {
+      cells += has_field(field.column.id) ? field.rows : 0;
+    }
+    return cells;
+  }
 
  private:
   Layout sidecar_layout_;
@@ -55,11 +63,7 @@ void for_each_part(const View::Member& member, const SecondaryIndex& index, Visi
     return;
   }
   for (const std::shared_ptr<Segment>& overlay : member.overlays->overlays()) {
-    int64_t rows = 0;
-    for (const OverlaidField& field : overlay->descriptor().overlay.fields) {
-      rows += index.has_field(field.column.id) ? field.rows : 0;
-    }
-    if (rows > 0) {
+    if (const int64_t rows = index.count_cells(overlay->descriptor()); rows > 0) {
       visit(IndexedPart{member, *overlay, rows});
     }
   }

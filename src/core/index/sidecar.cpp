@@ -6,18 +6,8 @@
 namespace asof {
 namespace {
 
-enum SidecarColumn : uint32_t { kTableKey, kSpan, kSuccessorRow, kSuccessorCheckpoint };
-
 Cell distance_between(int64_t from, int64_t to) {
   return Cell::of_integer(static_cast<int64_t>(static_cast<uint64_t>(to) - from));
-}
-
-Block::Column sidecar_column(const Segment& sidecar, const Block& block, SidecarColumn column) {
-  const std::optional<Block::Column> found = sidecar.column(block, column);
-  if (!found) {
-    corrupt("a sidecar lacks a column");
-  }
-  return *found;
 }
 
 // Their sum is the same for the same entries in any order.
@@ -37,11 +27,9 @@ uint64_t digest_of_stored(const Sidecar& stored, const SecondaryIndex& index, Pa
   Arena unpacked;
   Cursor cursor(sidecar, nullptr, store, {}, false);
   for (bool more = cursor.start({}); more; more = cursor.next_row()) {
-    const StoredEntries entries(sidecar, *cursor.block());
-    IndexEntry entry = entries.entry(cursor.row());
-    entry.value = cursor.key();
-    entry.key = entries.key(store, cursor.row(), unpacked);
-    digest += digest_of(entry);
+    const StoredEntry entry(sidecar, *cursor.block(), cursor.row());
+    digest += digest_of({cursor.key(), entry.key(store, unpacked), entry.first_row(),
+                         entry.checkpoints(), entry.successor()});
     unpacked.reset();
   }
   return digest;
@@ -102,14 +90,6 @@ Sidecar write_sidecar(const IndexedPart& part, const SecondaryIndex& index, Page
   });
   return {index.signature(), sorted.empty() ? "" : sorted.write(store).encode()};
 }
-
-StoredEntries::StoredEntries(const Segment& sidecar, const Block& block)
-    : sidecar_(sidecar),
-      block_(block),
-      keys_(sidecar_column(sidecar, block, kTableKey)),
-      span_(sidecar_column(sidecar, block, kSpan)),
-      successor_row_(sidecar_column(sidecar, block, kSuccessorRow)),
-      successor_checkpoint_(sidecar_column(sidecar, block, kSuccessorCheckpoint)) {}
 
 std::vector<std::string> verify_sidecars(const View::Member& member, const SecondaryIndex& index,
                                          PageStore& store) {

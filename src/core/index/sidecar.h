@@ -11,44 +11,49 @@
 
 namespace asof {
 
+enum SidecarColumn : uint32_t { kTableKey, kSpan, kSuccessorRow, kSuccessorCheckpoint };
+
 std::vector<ColumnSpec> sidecar_columns();
 
 // Sorts in about `memory` bytes, and in `scratch` beyond that.
 Sidecar write_sidecar(const IndexedPart& part, const SecondaryIndex& index, PageStore& store,
                       PageStore& scratch, size_t memory, const Progress& progress = nullptr);
 
-// The entries in one block of a sidecar.
-class StoredEntries {
+// An entry in a block of a sidecar. Each field is read only if it is asked for.
+class StoredEntry {
  public:
-  StoredEntries(const Segment& sidecar, const Block& block);
+  StoredEntry(const Segment& sidecar, const Block& block, uint32_t row)
+      : sidecar_(sidecar), block_(block), row_(row) {}
 
-  // Without its value and its key.
-  IndexEntry entry(uint32_t row) const {
-    const Stamp stamp = block_.stamp(row);
-    const int64_t first = stamp.version;
-    IndexEntry entry{{}, {}, stamp.checkpoint, {first, plus(first, span_.cell(row).cell)}, {}};
-    if (const Cell rows = successor_row_.cell(row).cell; !rows.is_null()) {
-      entry.successor = {plus(entry.first_row, rows),
-                         plus(first, successor_checkpoint_.cell(row).cell)};
-    }
-    return entry;
-  }
   // It borrows from the block or from `arena`.
-  Bytes key(PageStore& store, uint32_t row, Arena& arena) const {
-    return sidecar_.unpack(store, keys_.cell(row), arena).bytes();
+  Bytes key(PageStore& store, Arena& arena) const {
+    return sidecar_.unpack(store, cell(kTableKey), arena).bytes();
   }
+  int64_t first_row() const { return block_.checkpoint(row_); }
+  Interval checkpoints() const { return {first_checkpoint(), plus(first_checkpoint(), kSpan)}; }
+  std::optional<IndexEntry::Successor> successor() const {
+    if (cell(kSuccessorRow).cell.is_null()) {
+      return std::nullopt;
+    }
+    return {{plus(first_row(), kSuccessorRow), plus(first_checkpoint(), kSuccessorCheckpoint)}};
+  }
+
+  void prefetch() const { prefetch_line(cell(kTableKey).cell.bytes().data()); }
 
  private:
-  static int64_t plus(int64_t base, Cell distance) {
-    return static_cast<int64_t>(static_cast<uint64_t>(base) + distance.integer());
+  int64_t first_checkpoint() const { return block_.stamp(row_).version; }
+  [[gnu::always_inline]] StoredCell cell(SidecarColumn column) const {
+    require_sound(column < block_.columns(), "a sidecar lacks a column");
+    return block_.cell(column, column == kTableKey ? ColumnKind::kBytes : ColumnKind::kInteger,
+                       row_);
+  }
+  int64_t plus(int64_t base, SidecarColumn distance) const {
+    return static_cast<int64_t>(static_cast<uint64_t>(base) + cell(distance).cell.integer());
   }
 
   const Segment& sidecar_;
   const Block& block_;
-  Block::Column keys_;
-  Block::Column span_;
-  Block::Column successor_row_;
-  Block::Column successor_checkpoint_;
+  uint32_t row_;
 };
 
 // Describes each thing that is wrong with the member's sidecars for the index.

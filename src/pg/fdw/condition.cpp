@@ -103,7 +103,6 @@ class Matcher {
     if (const auto place = std::ranges::find(indexed, column); place != indexed.end()) {
       found.column = Condition::kIndexed;
       found.part = static_cast<int>(place - indexed.begin());
-      found.is_loose = true;
       codec = &index_->codec();
     } else if (column == definition_.checkpoint_column) {
       found.column = Condition::kCheckpoint;
@@ -160,7 +159,8 @@ class Matcher {
       return std::nullopt;
     }
     found->op = Condition::kAny;
-    found->is_loose = found->column != Condition::kKey;
+    found->is_loose =
+        found->column == Condition::kCheckpoint || found->column == Condition::kVersion;
     return found;
   }
 

@@ -31,7 +31,9 @@ constexpr double kSidecarSeekCost = 1;
 constexpr double kEntryCost = 0.2;      // passing over an index's entry
 constexpr double kSortedEntryCost = 1;  // putting a wanted one in order
 constexpr double kUnindexedRowCost = 0.5;
-constexpr double kCandidateCost = 3;  // finding a key's row as of a checkpoint
+constexpr double kCandidateCost =
+    16;  // finding a key's row as of a checkpoint, in a block of its own
+constexpr double kCandidateRunCost = 40;  // finding an entry's rows
 
 // Plans outlive the size of a table that has only just been made.
 constexpr double kFewestRowsCosted = 1000;
@@ -61,7 +63,7 @@ double count_distinct(const Table& table, AttrNumber column) {
   if (table.definition.key.parts() == 1 && table.definition.key_columns[0] == column) {
     return view.estimate_keys();
   }
-  const TableIndex* index =
+  const std::shared_ptr<const TableIndex> index =
       table.definition.indexes.empty() ? nullptr : find_index(table.definition, {column});
   return index != nullptr ? summarize(view, *index).values : 0;
 }
@@ -158,7 +160,7 @@ Estimator::Work Estimator::search_work(const Pushdown& pushdown, double value_sh
   Work work{kSeekCost + seeks * kSidecarSeekCost +
                 static_cast<double>(index.unindexed_rows) * kUnindexedRowCost,
             candidates * kReturnedRowCost +
-                (pushdown.as_of ? candidates * kCandidateCost : hits * kSeekCost)};
+                (pushdown.as_of ? candidates * kCandidateCost : hits * kCandidateRunCost)};
   // Only single values' entries are read as they are needed.
   (pushdown.equal_parts == pushdown.index->attnums().size() ? work.run : work.startup) +=
       entries * kEntryCost + hits * kSortedEntryCost;

@@ -61,9 +61,10 @@ HistoryScan::HistoryScan(ForeignScanState* node)
   if (!plan_.tested_early.empty()) {
     scan_.set_filter(&early_filter_.emplace(node, reader_.definition(), plan_.tested_early));
   }
-  // The index may just have been dropped. The filter has its conditions too, so the rows are right.
-  if (const TableIndex* index = find_index(reader_.definition(), plan_.indexed)) {
-    index_ = std::make_unique<IndexProbe>(reader_.view(), reader_.store(), *index);
+  if (!plan_.indexed.empty()) {
+    index_ = std::make_unique<IndexProbe>(
+        reader_.view(), reader_.store(),
+        planned_index(reader_.table().relid, reader_.definition(), plan_.indexed));
   }
   if (node->ss.ps.state->es_instrument != 0) {
     reader_.store().tally.emplace();
@@ -101,7 +102,7 @@ void HistoryScan::apply(const Condition& condition, Datum operand) {
       bounds.include(interval_where(condition.op, codec.operand(value, condition.type)));
     });
     narrow(selection_.window, condition, bounds);
-  } else if (condition.column == Condition::kKey || index_) {
+  } else {
     KeyRanges& ranges = condition.column == Condition::kKey ? ranges_ : index_->values();
     if (condition.is_equality()) {
       for_each_value([&](Datum value) { ranges.add_value(condition, value); });
@@ -167,6 +168,24 @@ bool HistoryScan::start_next_chunk() {
   return !chunk.keys.empty();
 }
 
+// Returns false at the end of the chunk.
+bool HistoryScan::read_from_chunk() {
+  while (scan_.read(batch_size_) > 0) {
+    if (index_) {
+      batch_.keep_if([&](size_t row) {
+        batch_.copy_row(row, slot_->tts_values, slot_->tts_isnull);
+        return index_->admits(slot_->tts_values, slot_->tts_isnull);
+      });
+    }
+    if (batch_.size() > 0) {
+      return true;
+    }
+    batch_.clear();
+    check_for_interrupts();
+  }
+  return false;
+}
+
 bool HistoryScan::read_batch() {
   const TableContext context(reader_.table().relid);
   batch_.clear();
@@ -177,7 +196,7 @@ bool HistoryScan::read_batch() {
     has_slice_ = false;
     finished_ = !evaluate_conditions() || !start_next_chunk();
   }
-  while (!finished_ && scan_.read(batch_size_) == 0) {
+  while (!finished_ && !read_from_chunk()) {
     check_for_interrupts();
     finished_ = !start_next_chunk();
   }

@@ -53,6 +53,7 @@ class HistoryScan {
   bool read_batch();
   bool start_next_chunk();
   std::span<const KeyRange> next_ranges();
+  bool read_from_chunk();
   bool evaluate_conditions();
   void apply(const Condition& condition, Datum operand);
 

@@ -1,5 +1,7 @@
 #include "pg/fdw/key_ranges.h"
 
+#include "core/base/search.h"
+
 namespace asof::pg {
 namespace {
 
@@ -23,6 +25,7 @@ void KeyRanges::clear() {
   lower_.clear();
   upper_.reset();
   selects_none_ = false;
+  has_bound_ = false;
   value_bytes_.reset();
 }
 
@@ -52,6 +55,7 @@ void KeyRanges::end_part() {
 
 void KeyRanges::add_bound(const Condition& condition, Datum value) {
   const bool is_lower = condition.op > Condition::kEqual;
+  has_bound_ = true;
   std::string bound;
   const Fit fit = codec_.append_operand(condition.part, value, condition.type, bound);
   if (fit == Fit::kBelowAll) {
@@ -73,6 +77,18 @@ void KeyRanges::add_bound(const Condition& condition, Datum value) {
   } else if (!upper_ || bound < *upper_) {
     upper_ = std::move(bound);
   }
+}
+
+bool KeyRanges::admits(size_t part, Datum value) {
+  scratch_.clear();
+  codec_.append(part, value, scratch_);
+  if (part == parts_.size()) {
+    return lower_ <= scratch_ && (!upper_ || scratch_ < *upper_);
+  }
+  const Value wanted{head_of(scratch_), scratch_};
+  const size_t found = first_where(parts_[part].begin, parts_[part].end,
+                                   [&](size_t i) { return values_[i] >= wanted; });
+  return found < parts_[part].end && values_[found] == wanted;
 }
 
 void KeyRanges::start(bool backward) {

@@ -16,6 +16,11 @@ class KeyRanges {
   void end_part();
   void add_bound(const Condition& condition, Datum value);
 
+  // How many leading parts have a condition.
+  size_t restricted_parts() const { return parts_.size() + (has_bound_ ? 1 : 0); }
+  // Whether a value of one of those passes its conditions, given that some range is selected.
+  bool admits(size_t part, Datum value);
+
   void start(bool backward);
   // Empty at the end. The ranges last until the next call.
   std::span<const KeyRange> next_chunk();
@@ -44,6 +49,7 @@ class KeyRanges {
   std::vector<Part> parts_;
   std::string lower_;  // these two follow the leading parts
   std::optional<std::string> upper_;
+  bool has_bound_ = false;
   bool backward_ = false;
   bool selects_none_ = false;
   bool done_ = false;

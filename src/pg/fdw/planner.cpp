@@ -315,6 +315,11 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
   if (index != nullptr) {
     plan.indexed = index->attnums();
   }
+  const auto is_searched = [&](AttrNumber column) {
+    return std::ranges::any_of(pushdown.conditions, [&](const Condition& condition) {
+      return condition.column == Condition::kIndexed && plan.indexed[condition.part] == column;
+    });
+  };
   const Bitmapset* filtered = add_columns_of(filter, rel->relid, nullptr);
   // Such a scan runs to its end, so every row would be tested anyway.
   const bool tests_early = plan.ordering.any && !(pushdown.as_of && pushdown.exact_keys) &&
@@ -323,7 +328,7 @@ ForeignScan* get_plan(PlannerInfo* root, RelOptInfo* rel, Oid /*relid*/, Foreign
     if (tests_early && has_column(filtered, column)) {
       plan.tested_early.push_back(column);
     }
-    if (has_column(filtered, column) ||
+    if (has_column(filtered, column) || is_searched(column) ||
         (has_column(planning.output_columns, column) &&
          (column != definition.valid_column || is_valid_used_above(root, rel, pushdown, column)))) {
       plan.columns.push_back(column);

@@ -6,6 +6,7 @@
 #include "pg/types/elements.h"
 
 extern "C" {
+#include "catalog/pg_foreign_table.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/builtins.h"
@@ -60,8 +61,9 @@ class IndexChange {
     }
     relation_ = open_history_table(PG_GETARG_OID(0), Access::kOwn);
     relid_ = RelationGetRelid(relation_);
-    // It keeps out other changes of the options, but no reader or writer.
-    call([&] { LockRelationOid(relid_, ShareUpdateExclusiveLock); });
+    // ALTER waits for the table's own lock. A stronger one would hold up rewinds for the whole
+    // build.
+    call([&] { LockDatabaseObject(ForeignTableRelationId, relid_, 0, ExclusiveLock); });
     const std::shared_ptr<Table> table = open_table(relation_);
     for (const std::shared_ptr<const TableIndex>& index : table->definition.indexes) {
       indexes_.push_back(index->ids());

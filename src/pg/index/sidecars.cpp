@@ -55,6 +55,29 @@ void add_sidecars(const Table& table, HeapPageStore& store, Descriptor& segment)
   }
 }
 
+void add_sidecars(const Table& table, HeapPageStore& store, const View& after,
+                  std::vector<Descriptor>& overlays) {
+  for (Descriptor& overlay : overlays) {
+    const View::Member* target = after.find(overlay.overlay.target);
+    if (target == nullptr || !target->overlays) {
+      continue;
+    }
+    Segment stored(overlay, overlay_layout());
+    for (const std::shared_ptr<const TableIndex>& index : table.definition.indexes) {
+      if (const IndexedPart part{*target, stored, index->count_cells(overlay)};
+          part.lacks_sidecar(*index)) {
+        overlay.sidecars.push_back(write_with_scratch(part, *index, store, nullptr));
+      }
+    }
+  }
+}
+
+void remove_sidecars(HeapPageStore& store, const Descriptor& owner) {
+  for (const Sidecar& sidecar : owner.sidecars) {
+    store.remove(sidecar.id());
+  }
+}
+
 bool lacks_sidecar(const Table& table, const View::Member& member) {
   bool lacks = false;
   for (const std::shared_ptr<const TableIndex>& index : table.definition.indexes) {

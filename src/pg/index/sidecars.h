@@ -10,6 +10,11 @@ namespace asof::pg {
 
 // Writes those of a segment that is not in the log yet.
 void add_sidecars(const Table& table, HeapPageStore& store, Descriptor& segment);
+// The same for overlays. `after` has the rows as they leave them, and the caller keeps other
+// changes out.
+void add_sidecars(const Table& table, HeapPageStore& store, const View& after,
+                  std::vector<Descriptor>& overlays);
+void remove_sidecars(HeapPageStore& store, const Descriptor& owner);
 
 // Whether the segment or one of its overlays is due one.
 bool lacks_sidecar(const Table& table, const View::Member& member);

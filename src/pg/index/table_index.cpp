@@ -207,10 +207,25 @@ bool TableIndex::append_value(Bytes key, std::span<const Cell> cells, std::strin
   return true;
 }
 
-const TableIndex* find_index(const Definition& definition, const std::vector<AttrNumber>& columns) {
+std::shared_ptr<const TableIndex> find_index(const Definition& definition,
+                                             const std::vector<AttrNumber>& columns) {
   const auto found = std::ranges::find_if(
       definition.indexes, [&](const auto& index) { return index->attnums() == columns; });
-  return found != definition.indexes.end() ? found->get() : nullptr;
+  return found != definition.indexes.end() ? *found : nullptr;
+}
+
+std::shared_ptr<const TableIndex> planned_index(Oid relid, const Definition& definition,
+                                                const std::vector<AttrNumber>& columns) {
+  if (std::shared_ptr<const TableIndex> found = find_index(definition, columns)) {
+    return found;
+  }
+  const std::vector<Column> all = columns_of(relid);
+  std::vector<Column> indexed;
+  for (const AttrNumber column : columns) {
+    std::ranges::copy_if(all, std::back_inserter(indexed),
+                         [&](const Column& other) { return other.attnum == column; });
+  }
+  return std::make_shared<TableIndex>(definition, indexed);
 }
 
 }  // namespace asof::pg

@@ -56,6 +56,11 @@ class TableIndex final : public SecondaryIndex {
 };
 
 // Null if the table has no index on exactly these columns.
-const TableIndex* find_index(const Definition& definition, const std::vector<AttrNumber>& columns);
+std::shared_ptr<const TableIndex> find_index(const Definition& definition,
+                                             const std::vector<AttrNumber>& columns);
+// The same, or else one made up. A plan may outlive its index for a moment, and is then only
+// slower.
+std::shared_ptr<const TableIndex> planned_index(Oid relid, const Definition& definition,
+                                                const std::vector<AttrNumber>& columns);
 
 }  // namespace asof::pg

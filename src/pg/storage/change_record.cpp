@@ -2,6 +2,8 @@
 
 #include "core/history/changes.h"
 #include "core/history/repeats.h"
+#include "pg/index/sidecars.h"
+#include "pg/index/table_index.h"
 #include "pg/storage/locks.h"
 #include "pg/storage/log_reader.h"
 #include "pg/storage/own_records.h"
@@ -18,6 +20,22 @@ namespace {
 
 // On top of what the statement's own changes take.
 constexpr size_t kMemoryForCarrying = size_t{16} << 20;
+
+void index_new_values(Table& table, HeapPageStore& store, std::vector<Descriptor>& overlays) {
+  const auto is_indexed = [&](const Descriptor& overlay) {
+    return std::ranges::any_of(table.definition.indexes,
+                               [&](const auto& index) { return index->count_cells(overlay) > 0; });
+  };
+  if (std::ranges::any_of(overlays, is_indexed)) {
+    Overlays all;
+    std::ranges::transform(overlays, std::back_inserter(all), open_overlay);
+    // Not the statement's own view, which may lack changes to the index's other columns.
+    const std::shared_ptr<const LogState> present =
+        read_log(table, present_snapshot(), LogPurpose::kPeek);
+    add_sidecars(table, store, with_overlays(present->view, all, table.definition.layout),
+                 overlays);
+  }
+}
 
 // The caller holds TableLock::manifest().
 void fit_to_present(Table& table, HeapPageStore& store, const View& base,
@@ -71,6 +89,7 @@ void publish_change(Table& table, HeapPageStore& store, const View& base, NewCha
   const TableLock manifest = TableLock::manifest(table.relid);
   const bool has_overlays = !change.overlays.empty();
   if (has_overlays) {
+    index_new_values(table, store, change.overlays);
     manifest.acquire();
     fit_to_present(table, store, base, change.overlays, on_conflict);
   }

@@ -68,6 +68,11 @@ std::optional<NewChange> combine_changes(std::span<const Entry* const> records, 
       combined->overlays.push_back(overlay->descriptor());
     }
     store.remove_others(overlays, kept);
+    for (const std::shared_ptr<Segment>& overlay : overlays) {
+      if (!find_overlay(kept, overlay->descriptor().nonce)) {
+        remove_sidecars(store, overlay->descriptor());
+      }
+    }
   }
   return combined;
 }
@@ -97,11 +102,12 @@ void merge_own_records(Table& table, HeapPageStore& store) {
   }
   for (const View::Member& input : inputs) {
     store.remove(input.descriptor().id);
-    for (const Sidecar& sidecar : input.descriptor().sidecars) {
-      store.remove(sidecar.id());
-    }
+    remove_sidecars(store, input.descriptor());
   }
   std::optional<NewChange> change = combine_changes(records, inputs, layout, store);
+  if (change && !table.definition.indexes.empty()) {
+    add_sidecars(table, store, log->view, change->overlays);
+  }
 
   LogWriter writer(table);
   writer.prepare();

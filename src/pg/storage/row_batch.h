@@ -27,6 +27,16 @@ class RowBatch final : public RowSink {
     size_ = 0;
     arena_.reset();
   }
+  // Keeps the rows whose place passes the test, in their order.
+  void keep_if(auto test) {
+    size_t kept = 0;
+    for (size_t row = 0; row < size_; ++row) {
+      if (test(row) && kept++ < row) {
+        std::copy_n(&fields_[row * width_], width_, &fields_[(kept - 1) * width_]);
+      }
+    }
+    size_ = kept;
+  }
   // Sets the chosen columns of a tuple. The values last until clear().
   void copy_row(size_t row, Datum* values, bool* nulls) const {
     const NullableDatum* fields = &fields_[row * width_];
