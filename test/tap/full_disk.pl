@@ -14,7 +14,7 @@ BEGIN {
 }
 
 use AsofTest qw(start_node query error_of);
-use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
+use PostgreSQL::Test::Utils qw(run_command slurp_file system_or_bail);
 use Test::More;
 use Workload qw(create_workload is_whole leaks_nothing);
 
@@ -29,10 +29,12 @@ for my $disk ($data, $wal) {
 }
 
 sub leave_room ($disk, $kilobytes) {
-    open my $df, '-|', 'df', '-k', '--output=used', $disk or die "df: $!";
-    my $used = (<$df>)[1];
-    close $df;
-    return system_or_bail(qw(mount -o), 'remount,size=' . ($used + $kilobytes) . 'k', 'none', $disk);
+    # The kernel refuses a size that the server has outgrown in between.
+    for (1 .. 20) {
+        my ($used) = (run_command([ qw(df -k --output=used), $disk ]))[0] =~ /(\d+)/;
+        return if system(qw(mount -o), 'remount,size=' . ($used + $kilobytes) . 'k', 'none', $disk) == 0;
+    }
+    die "could not resize $disk";
 }
 sub make_room ($disk) { return leave_room($disk, 1 << 20); }
 
