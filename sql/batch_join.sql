@@ -187,11 +187,17 @@ SELECT count(v) FROM p JOIN h ON h.k = p.k AND valid @> at;
 PREPARE any_row AS SELECT count(f.k) FROM p, LATERAL (SELECT k FROM h WHERE k = p.k LIMIT 1) f;
 EXPLAIN (COSTS OFF) EXECUTE any_row;
 SELECT count(v) FROM p, LATERAL (SELECT v FROM h WHERE k = p.k LIMIT 1) f;
+CREATE FUNCTION pg_temp.inlined() RETURNS SETOF h LANGUAGE sql STABLE AS 'TABLE h';
+\set through_function 'SELECT count(v) FROM p, LATERAL (SELECT v FROM pg_temp.inlined() WHERE k = p.k LIMIT 1) f'
+:through_function;
 RESET ROLE;
 REVOKE SELECT (k) ON h FROM regress_joiner;
 SET ROLE regress_joiner;
 EXECUTE any_row;
 RESET ROLE;
+
+EXPLAIN (COSTS OFF) :through_function;
+DROP FUNCTION pg_temp.inlined;
 
 -- The sub-query's table is locked, though the plan has no scan of it.
 BEGIN;

@@ -8,6 +8,7 @@ extern "C" {
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
 #include "parser/parsetree.h"
 }
 
@@ -102,6 +103,10 @@ std::optional<FirstRowQuery> match_first_row_query(RelOptInfo* sub_query) {
     });
   }
   return query;
+}
+
+void leave_out_of_plan(RelOptInfo* sub_query) {
+  call([&] { mark_dummy_rel(fetch_upper_rel(sub_query->subroot, UPPERREL_FINAL, nullptr)); });
 }
 
 }  // namespace asof::pg

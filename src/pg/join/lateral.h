@@ -19,8 +19,8 @@ struct FirstRowQuery {
 
 std::optional<FirstRowQuery> match_first_row_query(RelOptInfo* sub_query);
 
-// The planner then treats the sub-query as one that it has optimised away: its table is still
-// locked and its privileges are still checked.
-inline void leave_out_of_plan(RelOptInfo* sub_query) { sub_query->subroot = nullptr; }
+// The planner then treats the sub-query as one that it has found empty: its tables are still locked
+// and their privileges checked, those that came with an inlined function too.
+void leave_out_of_plan(RelOptInfo* sub_query);
 
 }  // namespace asof::pg
