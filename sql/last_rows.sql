@@ -5,7 +5,8 @@ CREATE FOREIGN TABLE h (a int OPTIONS (role 'key'), b int OPTIONS (role 'key'),
   valid int4range OPTIONS (role 'valid')) SERVER asof;
 INSERT INTO h SELECT i % 10, i % 7, i / 100, i * 37 % 1000, CASE WHEN i % 3 > 0 THEN 'v' || i END
 FROM generate_series(0, 999) i;
-INSERT INTO h VALUES (3, 3, 4, 2000, 'later write', false), (20, 0, 8, 0, 'restored', true);
+INSERT INTO h VALUES (3, 3, 4, 2000, 'later write', false), (20, 0, 8, 0, 'restored', true),
+  (3, 3, -1, 0, 'negative', false);
 CREATE TABLE plain AS TABLE h;
 
 EXPLAIN (COSTS OFF)
@@ -36,6 +37,7 @@ SELECT query, t.* FROM (VALUES
   ('(a, b) * FROM %s ORDER BY a, b, c DESC, n'),
   ('(a, b) * FROM %s ORDER BY a, b, c, n'),
   ('(a, b) * FROM %s ORDER BY a, b, n DESC'),
+  ('(a, b) * FROM %s ORDER BY a, b, c::oid DESC, n DESC'),
   ('(a, b) * FROM %s WHERE v IS NOT NULL ORDER BY a, b, c DESC, n DESC'),
   ('(a, b) * FROM %s WHERE n < 500 ORDER BY a, b, c DESC, n DESC'),
   ('(a, b) * FROM %s WHERE c IN (1, 8) ORDER BY a, b, c DESC, n DESC'),

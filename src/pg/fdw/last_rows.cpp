@@ -48,10 +48,13 @@ bool takes_only_last_rows(const Definition& definition, PlannerInfo* root, const
                               column_of(rel, reinterpret_cast<Expr*>(expression_of(clause)))) > 0;
   };
   const auto is_descending_on = [&](SortGroupClause* clause, AttrNumber column) {
-    Node* expression = expression_of(clause);
-    return column_of(rel, reinterpret_cast<Expr*>(expression)) == column &&
+    // By the column's own type, since one that it is relabelled as may have another order.
+    const Expr* sorted = without_relabelling(reinterpret_cast<Expr*>(expression_of(clause)));
+    return column_of(rel, sorted) == column &&
            clause->sortop == call([&] {
-             return lookup_type_cache(exprType(expression), TYPECACHE_GT_OPR)->gt_opr;
+             return lookup_type_cache(exprType(reinterpret_cast<const Node*>(sorted)),
+                                      TYPECACHE_GT_OPR)
+                 ->gt_opr;
            });
   };
 
