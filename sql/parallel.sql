@@ -51,6 +51,21 @@ SET LOCAL enable_material = off;
 EXPLAIN (COSTS OFF) :again;
 :again;
 SELECT count(*) FROM plain WHERE c < 100;
+
+-- A parallel query's functions see the rows of a statement that is still running.
+CREATE FUNCTION so_far(int) RETURNS bigint LANGUAGE plpgsql STABLE PARALLEL SAFE AS
+  'BEGIN RETURN (SELECT count(*) FROM h WHERE k = -1); END';
+CREATE FUNCTION in_parallel() RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  rows bigint;
+BEGIN
+  EXECUTE 'SELECT min(so_far(k)) FROM p WHERE k < 50' INTO rows;
+  RETURN rows;
+END $$;
+EXPLAIN (COSTS OFF) SELECT min(so_far(k)) FROM p WHERE k < 50;
+INSERT INTO h SELECT -1, i, in_parallel() FROM generate_series(1, 3) i RETURNING v;
+SET LOCAL parallel_leader_participation = on;
+INSERT INTO h SELECT -1, i, in_parallel() FROM generate_series(4, 6) i RETURNING v;
 ROLLBACK;
 
 DROP TABLE p;

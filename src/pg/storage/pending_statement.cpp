@@ -147,6 +147,14 @@ void PendingStatement::flush_all(Oid relid, CommandId command) {
   }
 }
 
+void PendingStatement::flush_all_tables(CommandId command) {
+  for (PendingStatement* statement : active) {
+    if (statement->command_ < command) {
+      statement->flush();
+    }
+  }
+}
+
 void PendingStatement::end_subtransaction(bool committed) {
   const int level = GetCurrentTransactionNestLevel();
   if (!committed) {

@@ -19,6 +19,7 @@ class PendingStatement {
 
   // Makes the work of commands before `command` visible, as a plain table's would be.
   static void flush_all(Oid relid, CommandId command);
+  static void flush_all_tables(CommandId command);
   // Call when this transaction has changed or removed stored rows of the table.
   static void note_changed_rows(Oid relid);
   static void end_subtransaction(bool committed);

@@ -9,6 +9,7 @@
 extern "C" {
 #include "access/relation.h"
 #include "access/xact.h"
+#include "executor/executor.h"
 #include "utils/snapmgr.h"
 }
 
@@ -28,6 +29,7 @@ struct Written {
 };
 
 std::map<Oid, Written> written_tables;
+ExecutorStart_hook_type next_start_hook = nullptr;
 
 void help_merging(Oid relid) {
   // The table may have been dropped, or its lock lost with a savepoint.
@@ -89,9 +91,18 @@ void on_subtransaction_event(SubXactEvent event, SubTransactionId /*ending*/,
   }
 }
 
+// A parallel query's functions may read any table, when it is too late to write its pending rows.
+void start_query(QueryDesc* query, int flags) {
+  if (query->plannedstmt->parallelModeNeeded) {
+    enter([] { PendingStatement::flush_all_tables(GetCurrentCommandId(false)); });
+  }
+  (next_start_hook != nullptr ? next_start_hook : standard_ExecutorStart)(query, flags);
+}
+
 }  // namespace
 
 void watch_transactions() {
+  next_start_hook = std::exchange(ExecutorStart_hook, start_query);
   RegisterXactCallback(Shim<on_transaction_event>::run, nullptr);
   RegisterSubXactCallback(Shim<on_subtransaction_event>::run, nullptr);
 }
