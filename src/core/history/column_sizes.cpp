@@ -33,7 +33,7 @@ void measure_value(const Descriptor& segment, PageStore& store, StoredCell store
 }
 
 double packed_size(const ArrayHeader& array, size_t count) {
-  return static_cast<double>(sizeof array + (count * array.bits + 7) / 8);
+  return sizeof array + static_cast<double>(count * array.bits) / 8;
 }
 
 // `header` is that of the block's `column`.

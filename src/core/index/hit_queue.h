@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "core/segment/row.h"
 
@@ -30,7 +29,8 @@ class HitQueue {
   // Several segments often give the same hit, which is mostly left out then unless it has a tag.
   void push(Bytes key, Interval checkpoints, std::optional<size_t> tag) {
     const uint64_t head = head_of(key);
-    uint32_t& recent = recent_[head * kGoldenRatio >> (64 - kRecentBits)];
+    recent_.resize(heap_.size() < kFewRecent ? std::max(recent_.size(), kFewRecent) : kManyRecent);
+    uint32_t& recent = recent_[(head * kGoldenRatio >> 53) & (recent_.size() - 1)];
     if (!tag && recent < used_ && hits_[recent].key == key &&
         hits_[recent].checkpoints == checkpoints) {
       return;
@@ -60,7 +60,8 @@ class HitQueue {
   }
 
  private:
-  static constexpr int kRecentBits = 11;
+  static constexpr size_t kFewRecent = 32;
+  static constexpr size_t kManyRecent = 2048;  // for the top 11 bits of a hash
   static constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
   struct Place {
@@ -102,7 +103,7 @@ class HitQueue {
   std::vector<size_t> free_;
   size_t memory_ = 0;
   // Slots by a hash of their key. What they hold is compared, so nothing is chained or cleared.
-  std::array<uint32_t, size_t{1} << kRecentBits> recent_{};
+  std::vector<uint32_t> recent_;
 };
 
 }  // namespace asof
