@@ -19,11 +19,12 @@ fetch_arguments() {
 }
 
 # run_script PGBENCH_OPTION… <SCRIPT: prints the mean latency of each statement marked as timed.
+# On a busy machine pgbench may report 0, which becomes 1 so that it can divide.
 run_script() {
   cat >"$WORK/script"
   pgbench -n -r -M "$PROTOCOL" -D i=0 -f "$WORK/script" "$@" >"$WORK/pgbench" ||
     die "$DATA: pgbench failed"
-  perl -ne 'printf "%.0f\n", 1000 * $1 if m{^\s*([\d.]+)\s+(?:\d+\s+)*/\* timed}' "$WORK/pgbench"
+  perl -ne 'printf "%.0f\n", 1000 * $1 || 1 if m{^\s*([\d.]+)\s+(?:\d+\s+)*/\* timed}' "$WORK/pgbench"
 }
 
 # take_turns [COUNT STATEMENT]…: runs each statement COUNT times and prints each turn's latency.
