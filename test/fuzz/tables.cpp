@@ -141,7 +141,7 @@ struct Subject {
     const bool as_of = table.random.one_in(2);
     Selection selection = table.any_query(false, as_of).selection;
     selection.backward &= as_of;
-    const KeyRange keys{table.random.one_in(2) ? "" : table.any_key()};
+    const KeyRange keys{table.random.one_in(2) ? "" : table.any_key(), std::nullopt};
     const std::string value(1, table.random.one_of({'\0', '\1', '\xff'}));
     const KeyRange values{value, std::nullopt, table.random.one_in(2)};
     IndexSearch search(view, index, table.store, table.store,

@@ -139,6 +139,11 @@ TEST_F(LongKey, ALookUpStepsOverWholeStripesOfDeletions) {
   EXPECT_EQ(find(Seek::kFloor, kLast), std::nullopt);
 }
 
+TEST_F(LongKey, AnOverlayPastItsSegmentIsRefused) {
+  constexpr int64_t kFar = int64_t{1} << 42;
+  EXPECT_EQ(error_of([&] { apply(kDeletionField, {kFar, kFar}); }), Error::Kind::kCorrupt);
+}
+
 TEST_F(LongKey, AnOverlayOfAnotherTypeIsRefused) {
   EXPECT_EQ(error_of([&] {
               apply({1, ColumnKind::kInteger, 8}, {0, 0});

@@ -118,7 +118,8 @@ View with_overlays(const View& view, const Overlays& added, const Layout& layout
       return overlay->descriptor().overlay.target == member.descriptor().nonce;
     });
     if (all.size() > had) {
-      member.overlays = std::make_shared<OverlayStack>(all, layout, member.overlays.get());
+      member.overlays = std::make_shared<OverlayStack>(all, layout, member.overlays.get(),
+                                                       member.descriptor().rows);
     }
     changed.add(member);
   }

@@ -13,13 +13,16 @@ Interval stripes_of(const Segment& overlay) { return overlay.descriptor().window
 
 }  // namespace
 
-OverlayStack::OverlayStack(Overlays overlays, const Layout& layout, const OverlayStack* earlier)
+OverlayStack::OverlayStack(Overlays overlays, const Layout& layout, const OverlayStack* earlier,
+                           int64_t segment_rows)
     : overlays_(std::move(overlays)) {
   int64_t last_stripe = -1;
   for (const std::shared_ptr<Segment>& overlay : overlays_) {
     const Descriptor& descriptor = overlay->descriptor();
     require_sound((descriptor.flags & kIsOverlay) != 0 && stripes_of(*overlay).max < kMaxStripes,
                   "an overlay's descriptor is wrong");
+    require_sound(stripes_of(*overlay).max <= stripe_of(segment_rows - 1),
+                  "an overlay reaches past its segment");
     last_stripe = std::max(last_stripe, stripes_of(*overlay).max);
     bytes_ += descriptor.bytes();
     segment_flags_ |= descriptor.flags;

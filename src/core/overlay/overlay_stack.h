@@ -9,8 +9,10 @@ namespace asof {
 class OverlayStack final : public Amendments {
  public:
   // Throws if the values cannot be read as `layout`. `earlier` is null, or another stack on the
-  // same segment, whose work is shared where the overlays agree.
-  OverlayStack(Overlays overlays, const Layout& layout, const OverlayStack* earlier = nullptr);
+  // same segment, whose work is shared where the overlays agree. None may reach past
+  // `segment_rows`.
+  OverlayStack(Overlays overlays, const Layout& layout, const OverlayStack* earlier = nullptr,
+               int64_t segment_rows = kHighest);
 
   const Overlays& overlays() const { return overlays_; }
   int64_t bytes() const { return bytes_; }

@@ -7,12 +7,13 @@ namespace {
 
 using Status = LogState::Status;
 
-std::shared_ptr<OverlayStack> stack_of(Overlays overlays, const Layout& layout,
-                                       const View::Member* earlier) {
+std::shared_ptr<OverlayStack> stack_of(const Segment& segment, Overlays overlays,
+                                       const Layout& layout, const View::Member* earlier) {
   const std::shared_ptr<OverlayStack> known = earlier != nullptr ? earlier->overlays : nullptr;
   return known && known->overlays() == overlays
              ? known
-             : std::make_shared<OverlayStack>(std::move(overlays), layout, known.get());
+             : std::make_shared<OverlayStack>(std::move(overlays), layout, known.get(),
+                                              segment.descriptor().rows);
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ void LogState::assemble(std::vector<Entry> records, const Layout& layout, const 
       const uint64_t nonce = entry.segment->descriptor().nonce;
       auto found = by_target.extract(nonce);
       view.add(entry.segment, entry.cut,
-               found ? stack_of(std::move(found.mapped()), layout,
+               found ? stack_of(*entry.segment, std::move(found.mapped()), layout,
                                 earlier != nullptr ? earlier->view.find(nonce) : nullptr)
                      : nullptr);
     }
