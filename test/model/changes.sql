@@ -28,9 +28,10 @@ RETURN format(CASE WHEN (c.kind).type = 'numeric' THEN '%s = trim_scale(%s::nume
 END);
 
 CREATE FUNCTION some_rows(sides integer) RETURNS text
-RETURN CASE below(4)
+RETURN CASE below(CASE WHEN any_index() IS NULL THEN 4 ELSE 5 END)
   WHEN 0 THEN row_dice(sides) || ' = 0'
   WHEN 1 THEN one_key() || ' AND ' || row_filter()
+  WHEN 4 THEN like_a_row(any_index()) || ' AND ' || row_dice(2) || ' = 0'
   ELSE format('%s AND %s = 0', any_filter(), row_dice(pick(1, sides)))
 END;
 

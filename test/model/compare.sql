@@ -106,19 +106,22 @@ CREATE PROCEDURE favour_parallel_plans(favoured boolean) LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM set_config(name, CASE WHEN favoured THEN '0' ELSE reset_val END, true) FROM pg_settings
   WHERE name IN ('parallel_setup_cost', 'parallel_tuple_cost', 'min_parallel_table_scan_size');
+  -- The leader would be done with so small a table before a worker had started.
+  PERFORM set_config('parallel_leader_participation', (NOT favoured OR chance(0.3))::text, true);
 END $$;
 
 -- plain_query is for what a plain table has to spell differently. The planner methods in "without"
 -- are disabled for the history table only.
 CREATE PROCEDURE compare(query text, in_order boolean = false, plain_query text = NULL,
-                         without text[] = '{}') LANGUAGE plpgsql AS $$
+                         without text[] = '{}', parallel_share float8 = 0.06)
+LANGUAGE plpgsql AS $$
 DECLARE
   on_history text := replace(query, '{table}', 'trial.history');
   on_plain text := replace(coalesce(plain_query, query), '{table}', 'trial.plain');
   expected text[] := rows_of(with_literals(on_plain));
   execute_values text;
   execute_nulls text;
-  in_parallel boolean := chance(0.06);
+  in_parallel boolean := chance(parallel_share);
 BEGIN
   CALL switch_planner(without, 'off');
   IF in_parallel THEN

@@ -67,3 +67,13 @@ BEGIN
     END,
     without => CASE WHEN batched THEN '{hashjoin, mergejoin}' ELSE all_join_methods_but_one() END);
 END $$;
+
+-- Workers can share the outer rows only if those come from a table.
+CREATE PROCEDURE read_joined_in_parallel() LANGUAGE plpgsql AS $$
+BEGIN
+  CALL compare(
+    format('SELECT p.cp, %s FROM (SELECT * FROM trial.plain WHERE %s < 1) p %s JOIN {table} h '
+           'ON %s AND %s', projection('h.@'), row_dice(40), pick('INNER', 'LEFT'), same_key(),
+           valid_at('p.cp', 'h.valid')),
+    without => '{hashjoin, mergejoin}', parallel_share => 1);
+END $$;

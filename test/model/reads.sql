@@ -48,13 +48,22 @@ BEGIN
                in_order => true, without => maybe_without_sort());
 END $$;
 
+-- Without "valid" or an order, the segments are not merged.
+CREATE PROCEDURE read_state() LANGUAGE plpgsql AS $$
+BEGIN
+  CALL compare(format('SELECT %s FROM {table} WHERE %s', list(stored_names()), concat_ws(
+    ' AND ', valid_at(readable_checkpoint()), maybe(0.25, inequality((key_names())[1])),
+    maybe(0.25, inequality(pick(VARIADIC time_names()))), maybe(0.25, value_term()))),
+               parallel_share => 0.3);
+END $$;
+
 CREATE PROCEDURE read_latest_of_each_key() LANGUAGE plpgsql AS $$
 BEGIN
   CALL compare(format('SELECT DISTINCT ON (%s) %s FROM {table} WHERE %s ORDER BY %s, %s',
                       list(key_names()), projection(),
                       pick(any_filter(), 'true', inequality('cp'), key_term() || ' AND ' || inequality('cp')),
                       list(key_names(), direction()), list(time_names(), '@ DESC')),
-               in_order => true, without => maybe_without_sort());
+               in_order => true, without => maybe_without_sort(), parallel_share => 0.3);
 END $$;
 
 CREATE PROCEDURE read_key_in_time_order() LANGUAGE plpgsql AS $$

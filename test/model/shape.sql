@@ -8,6 +8,7 @@ CREATE TABLE shape (
   replaces boolean NOT NULL,
   versions_rise boolean NOT NULL,
   has_hot_key boolean NOT NULL,
+  has_many_keys boolean NOT NULL,  -- enough for a whole state to be read in any order
   prunes boolean NOT NULL,
   horizon integer  -- the number of its checkpoint
 );
@@ -69,13 +70,15 @@ DECLARE
   checkpoint kinds := checkpoints[1 + seed % cardinality(checkpoints)];
   key_count integer := pick(1, 1, 1, 2, 2, 3);
   has_hot_key boolean := chance(0.35);
+  has_many_keys boolean := seed % 7 = 0;
   span integer := CASE WHEN has_hot_key THEN 20000 ELSE pick(6, 100, 3000) END;
   tombstones text := pick('none', 'flag', 'null');
 BEGIN
-  INSERT INTO shape VALUES (chance(0.3), chance(0.5), has_hot_key, chance(0.6));
+  INSERT INTO shape VALUES (chance(0.3), chance(0.5), has_hot_key, has_many_keys, chance(0.6));
   INSERT INTO columns VALUES
     ('k1', 'key', keys[1 + seed % cardinality(keys)],
-     CASE key_count WHEN 1 THEN pick(20, 200, 2000) ELSE pick(6, 40) END),
+     CASE WHEN has_many_keys THEN 8000
+          WHEN key_count = 1 THEN pick(20, 200, 2000) ELSE pick(6, 40) END),
     ('cp', 'checkpoint', checkpoint, span);
   FOR i IN 2..key_count LOOP
     INSERT INTO columns VALUES ('k' || i, 'key', random_kind(short_keys), pick(2, 5, 12));
@@ -93,7 +96,7 @@ BEGIN
     INSERT INTO columns VALUES
       ('restored', 'restored', (kinds_of_type('key', 'boolean'))[1], 2, pick(0, 0.3));
   END IF;
-  IF chance(0.85) THEN
+  IF chance(0.85) OR has_many_keys THEN
     INSERT INTO columns VALUES ('valid', 'valid', checkpoint, span);
   END IF;
   FOR i IN 1..below(5) LOOP

@@ -8,12 +8,16 @@ DECLARE
     'read_like_a_loader', 'read_like_a_loader', 'read_joined', 'read_joined', 'read_floor',
     'read_floor_laterally', 'read_floor_many',
     CASE WHEN has('valid') THEN 'read_page' END,
+    CASE WHEN has('valid') AND chance(0.5) THEN 'read_joined_in_parallel' END,
     CASE WHEN horizon() IS NOT NULL THEN 'read_below_horizon' END,
     CASE WHEN has('ver') THEN 'read_key_in_version_order' END];
 BEGIN
   CALL refresh_plain();
   FOR i IN 1..queries LOOP
     EXECUTE format('CALL %s()', pick(VARIADIC readers));
+  END LOOP;
+  FOR i IN 1..CASE WHEN (SELECT has_many_keys FROM shape) THEN 1 + queries / 4 ELSE 0 END LOOP
+    CALL read_state();
   END LOOP;
   FOR i IN 1..CASE WHEN any_index() IS NULL THEN 0 ELSE 1 + queries / 5 END LOOP
     EXECUTE format('CALL %s()', pick('read_by_index', 'read_by_index', 'read_by_index',
@@ -83,6 +87,10 @@ BEGIN
   CALL end_transaction();
   CALL read_some(3);
   FOR phase IN 1..4 LOOP
+    IF phase < 4 AND (SELECT has_many_keys FROM shape) THEN
+      CALL write(3000);
+      CALL end_transaction();
+    END IF;
     IF phase IN (2, 3) AND (SELECT has_hot_key FROM shape) THEN
       CALL write(2500, hot_share => 0.9);
       CALL end_transaction();
