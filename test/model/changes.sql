@@ -7,8 +7,10 @@ DECLARE
 BEGIN
   CALL refresh_plain();
   filter := with_literals(filter);
-  expected := returned_rows(format('%s WHERE (%2$s) IN (SELECT %2$s FROM trial.plain WHERE %3$s)',
-                                   on_plain, list(identity_names()), filter));
+  -- IS TRUE keeps it from being a join, which might be a nested loop over the hot key.
+  expected := returned_rows(format(
+    '%s WHERE (%2$s) IN (SELECT %2$s FROM trial.plain WHERE %3$s) IS TRUE',
+    on_plain, list(identity_names()), filter));
   CALL expect_written(format('%s WHERE %s', on_history, filter), expected, in_order => false);
 END $$;
 

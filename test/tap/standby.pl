@@ -75,13 +75,24 @@ SQL
 $primary->wait_for_catchup($standby);
 my $work = start_work($primary, '1, 60', \my $log, 'busy');
 my @answers;
+my $in_workers = <<'SQL';
+SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
+SET parallel_leader_participation = off;
+SQL
+my $shared = <<'SQL';
+SELECT (SELECT sum(hashtext(payload)) FROM events WHERE asof.at(valid, 1000000)) IS NOT DISTINCT FROM
+  (SELECT sum(hashtext(payload)) FROM events WHERE upper_inf(valid)), 0, NULL
+SQL
 do {
     push @answers, query($standby, 'SELECT scanned = found, missed, problems FROM digest', 'busy');
+    push @answers, query($standby, $in_workers . $shared, 'busy');
     $work->pump_nb;
 } while $work->pumpable;
 $work->finish;
 is_deeply([ grep { $_ ne 't|0|' } @answers ], [], 'scans, look-ups and searches agree during replay');
 like(query($standby, 'EXPLAIN TABLE searched', 'busy'), qr/Index Cond/, 'a search uses the index');
+like(query($standby, "$in_workers EXPLAIN $shared", 'busy'),
+    qr/Parallel Foreign Scan/, 'and workers share a scan');
 is_whole($primary, 'the primary has done that work', 'busy');
 $primary->wait_for_catchup($standby);
 is(query($standby, 'SELECT * FROM faults LIMIT 10', 'busy'), '', 'and the standby has the same');
