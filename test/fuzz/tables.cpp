@@ -135,6 +135,7 @@ struct Subject {
   void search(const View& view) {
     if (table.random.one_in(4)) {
       verify_sidecars(view[0], index, table.store);
+      table.store.release_all();  // as asof.verify does, since it goes on after an error
       summarize(view, index);
       return;
     }
