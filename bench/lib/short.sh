@@ -18,13 +18,19 @@ fetch_arguments() {
     "SELECT ${list#, } FROM arguments WHERE n = :n \\gset"
 }
 
-# run_script PGBENCH_OPTION… <SCRIPT: prints the mean latency of each statement marked as timed.
-# On a busy machine pgbench may report 0, which becomes 1 so that it can divide.
+# timed_command STATEMENT
+# pgbench does not read its clock again if a reply is there at once, and counts that time towards the
+# next meta-command. So one follows, and the two are added up.
+timed_command() { printf '/* timed */ %s;\n\\set clock_read 1' "$1"; }
+
+# run_script PGBENCH_OPTION… <SCRIPT: prints the mean latency of each timed_command.
 run_script() {
   cat >"$WORK/script"
   pgbench -n -r -M "$PROTOCOL" -D i=0 -f "$WORK/script" "$@" >"$WORK/pgbench" ||
     die "$DATA: pgbench failed"
-  perl -ne 'printf "%.0f\n", 1000 * $1 || 1 if m{^\s*([\d.]+)\s+(?:\d+\s+)*/\* timed}' "$WORK/pgbench"
+  perl -ne 'my ($time, $command) = m{^\s*([\d.]+)\s+(?:\d+\s+)*(\S.*)} or next;
+            printf "%.0f\n", 1000 * ($time + $before) if $command =~ /^\\set clock_read/;
+            $before = $time' "$WORK/pgbench"
 }
 
 # take_turns [COUNT STATEMENT]…: runs each statement COUNT times and prints each turn's latency.
@@ -34,7 +40,7 @@ take_turns() {
   script="$(fetch_arguments)"$'\n\\set i :i + 1\n'
   while [ $# -gt 0 ]; do
     total=$((total + $1))
-    script+="\\$keyword :i <= $total"$'\n'"/* timed */ $2;"$'\n'
+    script+="\\$keyword :i <= $total"$'\n'"$(timed_command "$2")"$'\n'
     keyword='elif'
     shift 2
   done
@@ -123,7 +129,7 @@ compare_short() {
 time_pair() {
   local statement turn='' script=$'\\set i :i + 1\n' keyword=if round count times
   for statement in "${@:2}"; do
-    turn+="\\set n random(0, $1 - 1)"$'\n'"/* timed */ $statement;"$'\n'
+    turn+="\\set n random(0, $1 - 1)"$'\n'"$(timed_command "$statement")"$'\n'
   done
   count=$(run_script -t 20 <<<"$turn" |
     awk -v time=$((2 * MEASURE_TIME / ROUNDS)) '{ sum += $1 } END { print 1 + int(time / sum) }')

@@ -4,7 +4,7 @@
 BUSY_RATE=500 # rows a second, into each table
 
 # time_for SECONDS STATEMENT
-time_for() { run_script -T "$1" <<<"$(fetch_arguments)"$'\n'"/* timed */ $2;"; }
+time_for() { run_script -T "$1" <<<"$(fetch_arguments)"$'\n'"$(timed_command "$2")"; }
 
 # busy_writer SECONDS: each row goes to both tables, in a transaction of its own each time.
 busy_writer() {

@@ -64,7 +64,7 @@ bench_catalog() {
   # Each call passes five more segments, until the small catalog has none left.
   for name in small large; do
     step="asof.obsolete('catalogs.$name', 8, nextval('catalogs.${name}_mark') * 1048576)"
-    script+="/* timed */ SELECT $step;"$'\n'
+    script+="$(timed_command "SELECT $step")"$'\n'
   done
   PGOPTIONS='-c synchronous_commit=off' run_script -t $((CATALOG_SIZES[small] / 10)) \
     <<<"$script" >"$WORK/times"
