@@ -96,7 +96,7 @@ void Lookup::test_filters(const Group& group) {
   for (const Probe* probe : group) {
     for_each_bit(probe->to_search_ & large, [&](size_t turn) {
       if (sole[turn] != nullptr) {
-        Segment::prefetch_filter(*sole[turn], probe->hash_);
+        Segment::prefetch_filter(store_, *sole[turn], probe->hash_);
       } else {
         view_[rank_of(turn)].segment->prefetch_filter(store_, probe->key, probe->hash_);
       }
@@ -135,25 +135,59 @@ Lookup::Group Lookup::choose_segments(const Group& waiting) {
   return chosen;
 }
 
+void Lookup::search_loaded_zones(const Group& group) {
+  for (Probe* probe : group) {
+    probe->search_ = probe->zone_.loaded->begin_search(probe->key);
+  }
+  for (Probe* probe : group) {
+    IndexNode* zone = probe->zone_.loaded;
+    probe->place_ = {zone, zone->finish_search(probe->search_, probe->key, probe->bound_here_)};
+    zone->prefetch_child(probe->place_.slot);
+  }
+}
+
+void Lookup::search_stored_zones(const Group& group) {
+  for (const Probe* probe : group) {
+    const Extent& extent = probe->zone_.stored->extent;
+    store_.prefetch(extent.hint, extent.size + kChecksumSize);
+  }
+  std::array<HeldExtent, kGroupSize> held;
+  std::array<StoredZone, kGroupSize> zones;
+  size_t i = 0;
+  for (const Probe* probe : group) {
+    zones[i] = StoredZone(
+        held[i].hold(store_, view_[probe->rank_].descriptor(), probe->zone_.stored->extent));
+    ++i;
+  }
+  i = 0;
+  for (Probe* probe : group) {
+    probe->found_ = zones[i].find(probe->key, probe->bound_here_);
+    held[i++].release(store_);
+  }
+}
+
 void Lookup::search(const Group& chosen) {
+  Group loaded;
+  Group stored;
   for (Probe* probe : chosen) {
-    probe->place_.zone =
-        &view_[probe->rank_].segment->zone_for(store_, probe->key, probe->bound_here_);
+    probe->zone_ = view_[probe->rank_].segment->zone_for(store_, probe->key, probe->bound_here_);
+    (probe->zone_.loaded != nullptr ? loaded : stored).add(probe);
+  }
+  search_loaded_zones(loaded);
+  if (!stored.empty()) {
+    search_stored_zones(stored);
   }
   for (Probe* probe : chosen) {
-    probe->search_ = probe->place_.zone->begin_search(probe->key);
-  }
-  for (Probe* probe : chosen) {
-    BlockRef& place = probe->place_;
-    place.slot = place.zone->finish_search(probe->search_, probe->key, probe->bound_here_);
-    place.zone->prefetch_child(place.slot);
-  }
-  for (const Probe* probe : chosen) {
-    const Extent& extent = probe->place_.zone->child(probe->place_.slot).extent;
+    const Extent& extent = probe->child().extent;
     store_.prefetch(extent.hint, extent.size + kChecksumSize);
   }
   for (Probe* probe : chosen) {
-    view_[probe->rank_].segment->hold(store_, probe->place_, probe->spare());
+    Segment& segment = *view_[probe->rank_].segment;
+    if (probe->zone_.loaded != nullptr) {
+      segment.hold(store_, probe->place_, probe->spare());
+    } else {
+      segment.hold(store_, probe->found_.block, probe->found_.first_row, probe->spare());
+    }
     const Block& block = *probe->spare();
     probe->key_number_ = block.next_tagged(probe->hash_, 0);
     if (probe->key_number_ < block.keys()) {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/history/view.h"
+#include "core/segment/stored_zone.h"
 
 namespace asof {
 
@@ -35,6 +36,9 @@ class Probe {
  private:
   friend class Lookup;
 
+  Child& child() {
+    return zone_.loaded != nullptr ? place_.zone->child(place_.slot) : found_.block;
+  }
   HeldBlock& spare() { return blocks_[1 - answer_]; }
 
   KeyHash hash_;
@@ -44,7 +48,9 @@ class Probe {
   size_t rank_ = 0;         // of the segment being searched
   Stamp bound_here_{};
   IndexNode::Search search_{};
-  BlockRef place_;
+  Segment::Zone zone_{};
+  BlockRef place_;             // if the zone is loaded
+  StoredZone::Found found_{};  // if it is not
   uint32_t key_number_ = 0;
   size_t answer_ = 0;
   std::array<HeldBlock, 2> blocks_;
@@ -84,6 +90,8 @@ class Lookup {
   uint64_t mark_overlapping(const Group& group) const;
   void test_filters(const Group& group);
   Group choose_segments(const Group& waiting);
+  static void search_loaded_zones(const Group& group);
+  void search_stored_zones(const Group& group);
   void search(const Group& chosen);
   std::optional<uint32_t> find_row(Probe& probe);
   std::optional<uint32_t> find_last_version(Probe& probe);

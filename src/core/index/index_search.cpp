@@ -116,7 +116,7 @@ void IndexSearch::search_values(const Stream& stream, std::span<const KeyRange> 
     const size_t end = std::min(values.size(), begin + kFilterTestsAtOnce);
     IndexNode* filtered = sidecar.sole_filtered_node(store_);
     for (size_t i = begin; filtered != nullptr && i < end; ++i) {
-      Segment::prefetch_filter(*filtered, hashes_[i]);
+      Segment::prefetch_filter(store_, *filtered, hashes_[i]);
     }
     uint32_t passed = 0;
     for (size_t i = begin; i < end; ++i) {

@@ -8,6 +8,7 @@ namespace {
 
 constexpr size_t kMaxInlinedSize = 2000;
 constexpr uint32_t kMaxPagesWithInlining = 4;
+constexpr size_t kMaxReservedSize = size_t{16} << 20;
 
 uint64_t checksum_of(const Descriptor& segment, uint32_t page, Bytes payload) {
   return hash_bytes(payload) ^ hash_bytes(bytes_of(page), segment.nonce);
@@ -26,6 +27,9 @@ PageStore::Pinned pin_page(PageStore& store, const Descriptor& segment, uint32_t
     store.unpin(pinned.pin);
     throw Error(Error::Kind::kCorrupt, "page " + std::to_string(page) + " of segment " +
                                            std::to_string(segment.id) + " fails its checksum");
+  }
+  if (!pinned.seen_before) {
+    store.note_checked(segment.id, page, hint);
   }
   return pinned;
 }
@@ -110,7 +114,8 @@ std::vector<char> read_extent(PageStore& store, const Descriptor& segment, Exten
                     extent.size <= segment.page_bytes,
                 "an extent lies outside its segment");
   std::vector<char> bytes;
-  bytes.reserve(extent.size);
+  // The size is not to be trusted until its pages have been found.
+  bytes.reserve(std::min<size_t>(extent.size, kMaxReservedSize));
   for (uint32_t n = 0; bytes.size() < extent.size; ++n) {
     Extent part = page_of(extent, n);
     const PageStore::Pinned pinned = pin_page(store, segment, part.page, part.size, part.hint);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/segment/extent.h"
+#include "core/segment/node_cache.h"
+
 namespace asof {
 namespace {
 
@@ -22,21 +25,62 @@ std::string build_filter(std::span<const uint64_t> hashes) {
   return filter;
 }
 
-Filter::Filter(size_t stored_size) : size_(stored_size / sizeof(uint64_t)) {
-  require_sound(size_ > 0 && stored_size <= kMaxFilterSize, "a filter's size is wrong");
-  // calloc() gets large blocks from the kernel untouched, so pages never loaded cost no memory.
+Filter::~Filter() { NodeCache::instance().filter_bytes_ -= memory(); }
+
+void Filter::open(const Extent& stored) {
+  size_ = stored.size / sizeof(uint64_t);
+  require_sound(size_ > 0 && stored.size <= kMaxFilterSize &&
+                    (stored.page != Extent::kInlined || stored.size <= kPageCapacity),
+                "a filter's size is wrong");
+  for (uint32_t page = 0; page * kPageWords < size_; ++page) {
+    pages_.push_back({page_of(stored, page), false});
+  }
+}
+
+// A large segment's filters have to fit all together, which leaves the room to the small ones,
+// where a byte saves more reads.
+void Filter::keep_if_room(const Descriptor& segment) {
+  NodeCache& cache = NodeCache::instance();
+  const size_t of_segment = static_cast<uint64_t>(segment.keys) / 8 * kBitsPerKey;
+  if (pages_.size() > 1 &&
+      !cache.has_room_for_filters(std::max(of_segment, size_ * sizeof(uint64_t)))) {
+    return;
+  }
+  // calloc() gets large blocks from the kernel untouched, so a first test need not wait for zeros.
   words_.reset(static_cast<uint64_t*>(std::calloc(size_, sizeof(uint64_t))));
   if (!words_) {
     throw std::bad_alloc();
   }
-  loaded_.resize(size_ / kPageWords + 1);
+  cache.filter_bytes_ += memory();
 }
 
-void Filter::load(size_t page, const std::vector<char>& bytes) {
-  const size_t first = page * kPageWords;
-  std::memcpy(&words_[first], bytes.data(),
-              std::min(bytes.size(), (size_ - first) * sizeof(uint64_t)));
-  loaded_[page] = true;
+void Filter::prefetch_stored(const PageStore& store, const KeyHash& key) const {
+  const size_t word = key.word_among(size_);
+  const Extent& extent = pages_[word / kPageWords].extent;
+  // That address may be up to a line too low.
+  if (const char* page = store.prefetch(extent.hint, extent.size + kChecksumSize)) {
+    prefetch_line(page + word % kPageWords * sizeof(uint64_t));
+    prefetch_line(page + word % kPageWords * sizeof(uint64_t) + kCacheLine);
+  }
+}
+
+bool Filter::read_may_contain(PageStore& store, const Descriptor& segment, const KeyHash& key) {
+  const size_t word = key.word_among(size_);
+  const size_t first = word / kPageWords * kPageWords;
+  Page& page = pages_[word / kPageWords];
+  if (!words_) {
+    keep_if_room(segment);
+  }
+  HeldExtent held;
+  const Bytes bytes = held.hold(store, segment, page.extent);
+  const auto bits = load<uint64_t>(bytes.data() + (word - first) * sizeof(uint64_t));
+  if (words_) {
+    std::memcpy(&words_[first], bytes.data(),
+                std::min(kPageWords, size_ - first) * sizeof(uint64_t));
+    page.is_loaded = true;
+  }
+  held.release(store);
+  return (key.bits() & ~bits) == 0;
 }
 
 }  // namespace asof

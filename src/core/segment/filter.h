@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/segment/page_store.h"
+#include "core/segment/descriptor.h"
 
 namespace asof {
 
@@ -34,23 +34,34 @@ class KeyHash {
 
 std::string build_filter(std::span<const uint64_t> hashes);
 
-// A stored filter, copied into memory a page at a time as tests need it.
+// A stored filter. While the NodeCache has room for it, it is copied into memory a page at a time
+// as tests need it. Otherwise each test reads the page where it lies.
 class Filter {
  public:
   Filter() = default;
-  explicit Filter(size_t stored_size);
+  Filter(const Filter&) = delete;
+  Filter& operator=(const Filter&) = delete;
+  ~Filter();
 
-  void prefetch(const KeyHash& key) const { prefetch_line(&words_[key.word_among(size_)]); }
+  void open(const Extent& stored);
+  size_t memory() const { return words_ ? size_ * sizeof(uint64_t) : 0; }
 
-  // Calls `read_page(n)` for the bytes of the filter's nth page if that is needed and not loaded.
-  template <class ReadPage>
-  bool may_contain(const KeyHash& key, ReadPage read_page) {
+  void prefetch(const PageStore& store, const KeyHash& key) const {
+    if (words_) [[likely]] {
+      prefetch_line(&words_[key.word_among(size_)]);
+    } else {
+      prefetch_stored(store, key);
+    }
+  }
+  // Empty if the answer is not in memory.
+  std::optional<bool> may_contain(const KeyHash& key) const {
     const size_t word = key.word_among(size_);
-    if (words_[word] == 0 && !loaded_[word / kPageWords]) [[unlikely]] {
-      load(word / kPageWords, read_page(word / kPageWords));
+    if (!words_ || (words_[word] == 0 && !pages_[word / kPageWords].is_loaded)) [[unlikely]] {
+      return std::nullopt;
     }
     return (key.bits() & ~words_[word]) == 0;
   }
+  bool read_may_contain(PageStore& store, const Descriptor& segment, const KeyHash& key);
 
  private:
   static constexpr size_t kPageWords = kPageCapacity / sizeof(uint64_t);
@@ -59,11 +70,17 @@ class Filter {
     void operator()(uint64_t* words) const { std::free(words); }
   };
 
-  void load(size_t page, const std::vector<char>& bytes);
+  struct Page {
+    Extent extent;
+    bool is_loaded;
+  };
 
-  std::unique_ptr<uint64_t[], Free> words_;  // zero until loaded
+  void prefetch_stored(const PageStore& store, const KeyHash& key) const;
+  void keep_if_room(const Descriptor& segment);
+
+  std::unique_ptr<uint64_t[], Free> words_;  // zero until loaded; null unless it is kept
   size_t size_ = 0;
-  std::vector<bool> loaded_;
+  std::vector<Page> pages_;
 };
 
 }  // namespace asof

@@ -35,7 +35,7 @@ IndexNode::IndexNode(Bytes stored, std::shared_ptr<IndexNode>& owner) : owner_(o
     samples_[samples_size_++] = heads_[slot];
   }
   if (header_.filter.size > 0) {
-    filter_ = Filter(header_.filter.size);
+    filter_.open(header_.filter);
   }
   loaded_.resize(level() > 0 ? size() : 0);
 

@@ -34,9 +34,14 @@ NodeCache& NodeCache::instance() {
 }
 
 void NodeCache::evict() {
-  while (size_ > limit_ && !clock_.empty()) {
+  // If everything has been used lately, a zone goes before a node with a filter, which is dear to
+  // load.
+  constexpr size_t kCheapBytes = size_t{32} << 10;
+  const size_t round = clock_.size();
+  for (size_t step = 0; size_ > limit_ && !clock_.empty(); ++step) {
     Cached* oldest = clock_.front();
-    if (std::exchange(oldest->used_, false)) {
+    if (std::exchange(oldest->used_, false) ||
+        (oldest->accounted_ > kCheapBytes && step >= round && step < 2 * round)) {
       clock_.splice(clock_.end(), clock_, clock_.begin());
     } else {
       oldest->leave_cache();

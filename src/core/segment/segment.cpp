@@ -71,9 +71,14 @@ IndexNode& Segment::load_root(PageStore& store) {
 }
 
 IndexNode& Segment::load_child(PageStore& store, IndexNode& parent, uint32_t slot) {
-  const Child& entry = parent.child(slot);
-  auto child = std::make_shared<IndexNode>(view_of(read_extent(store, descriptor_, entry.extent)),
-                                           parent.loaded_[slot]);
+  Child& entry = parent.child(slot);
+  HeldExtent held;
+  const Bytes stored = held.hold(store, descriptor_, entry.extent);
+  for (size_t line = 0; line < stored.size(); line += kCacheLine) {
+    prefetch_line(stored.data() + line);
+  }
+  auto child = std::make_shared<IndexNode>(stored, parent.loaded_[slot]);
+  held.release(store);
   require_sound(
       child->level() + 1 == parent.level() && child->has_filter() == (child->level() == 1) &&
           child->first_row() == parent.first_row(slot) && child->end_row() == entry.end_row,
@@ -82,10 +87,11 @@ IndexNode& Segment::load_child(PageStore& store, IndexNode& parent, uint32_t slo
   return *parent.loaded_[slot];
 }
 
-std::vector<char> Segment::read_filter_page(PageStore& store, IndexNode& node, size_t page) {
-  std::vector<char> bytes = read_extent(store, descriptor_, page_of(node.header_.filter, page));
-  node.account(bytes.size());
-  return bytes;
+bool Segment::read_may_contain(PageStore& store, IndexNode& filtered, const KeyHash& hash) {
+  const size_t before = filtered.filter_.memory();
+  const bool found = filtered.filter_.read_may_contain(store, descriptor_, hash);
+  filtered.account(filtered.filter_.memory() - before);
+  return found;
 }
 
 BlockRef Segment::block_of_row(PageStore& store, int64_t row) {
@@ -97,17 +103,16 @@ BlockRef Segment::block_of_row(PageStore& store, int64_t row) {
   return {node, node->slot_of_row(row)};
 }
 
-void Segment::hold(PageStore& store, BlockRef block, HeldBlock& held) {
-  const int64_t first_row = block.zone->first_row(block.slot);
+void Segment::hold(PageStore& store, Child& block, int64_t first_row, HeldBlock& held) {
   if (held.holds(*this, first_row)) {
     return;
   }
-  Child& entry = block.zone->child(block.slot);
   held.segment_ = nullptr;
-  std::construct_at(&held.block_, held.bytes_.hold(store, descriptor_, entry.extent));
-  require_sound(
-      held->rows() == entry.end_row - first_row && held->columns() == descriptor_.columns.size(),
-      "a block does not match the index");
+  std::construct_at(&held.block_, held.bytes_.hold(store, descriptor_, block.extent));
+  require_sound(first_row >= 0 && first_row < block.end_row && block.end_row <= descriptor_.rows &&
+                    held->rows() == block.end_row - first_row &&
+                    held->columns() == descriptor_.columns.size(),
+                "a block does not match the index");
   held.segment_ = this;
   held.first_row_ = first_row;
   if (store.tally) [[unlikely]] {

@@ -78,7 +78,7 @@ class Segment {
     return may_contain(store, filtered_node_for(store, key), hash);
   }
   void prefetch_filter(PageStore& store, Bytes key, const KeyHash& hash) {
-    filtered_node_for(store, key).filter_.prefetch(hash);
+    filtered_node_for(store, key).filter_.prefetch(store, hash);
   }
 
   // The same two for many keys, given the node with the segment's only filter. It is null for a
@@ -88,29 +88,45 @@ class Segment {
     return node.level() <= 1 ? &node : nullptr;
   }
   bool may_contain(PageStore& store, IndexNode& filtered, const KeyHash& hash) {
-    return filtered.filter_.may_contain(
-        hash, [&](size_t page) { return read_filter_page(store, filtered, page); });
+    const std::optional<bool> known = filtered.filter_.may_contain(hash);
+    return known ? *known : read_may_contain(store, filtered, hash);
   }
-  static void prefetch_filter(const IndexNode& filtered, const KeyHash& hash) {
-    filtered.filter_.prefetch(hash);
+  static void prefetch_filter(PageStore& store, const IndexNode& filtered, const KeyHash& hash) {
+    filtered.filter_.prefetch(store, hash);
   }
 
-  // The zone, and the block, with the key's last row at or before `stamp`, or else its first row.
-  IndexNode& zone_for(PageStore& store, Bytes key, Stamp stamp) {
+  // The block with the key's last row at or before `stamp`, or else its first row.
+  BlockRef block_for(PageStore& store, Bytes key, Stamp stamp) {
     IndexNode* node = &root(store);
-    for (uint32_t level = node->level(); level > 0; --level) {
+    while (node->level() > 0) {
       node = &child(store, *node, node->slot_for(key, stamp));
       node->prefetch();
     }
-    return *node;
+    return {node, node->slot_for(key, stamp)};
   }
-  BlockRef block_for(PageStore& store, Bytes key, Stamp stamp) {
-    IndexNode& zone = zone_for(store, key, stamp);
-    return {&zone, zone.slot_for(key, stamp)};
+  // The zone of that block: loaded, unless the NodeCache has no room for it.
+  struct Zone {
+    IndexNode* loaded;
+    Child* stored;
+  };
+  Zone zone_for(PageStore& store, Bytes key, Stamp stamp) {
+    IndexNode* node = &root(store);
+    for (uint32_t level = node->level(); level > 0; --level) {
+      const uint32_t slot = node->slot_for(key, stamp);
+      if (level == 1 && !node->loaded_[slot] && !NodeCache::instance().admits_node()) {
+        return {nullptr, &node->child(slot)};
+      }
+      node = &child(store, *node, slot);
+      node->prefetch();
+    }
+    return {node, nullptr};
   }
   BlockRef block_of_row(PageStore& store, int64_t row);
 
-  void hold(PageStore& store, BlockRef block, HeldBlock& held);
+  void hold(PageStore& store, Child& block, int64_t first_row, HeldBlock& held);
+  void hold(PageStore& store, BlockRef block, HeldBlock& held) {
+    hold(store, block.zone->child(block.slot), block.zone->first_row(block.slot), held);
+  }
   // Holds the block with a row of the segment, and returns the row's number in the block.
   uint32_t hold_row(PageStore& store, int64_t row, HeldBlock& held) {
     if (!held.holds(*this, row)) {
@@ -172,7 +188,7 @@ class Segment {
     }
     return *node;
   }
-  std::vector<char> read_filter_page(PageStore& store, IndexNode& node, size_t page);
+  bool read_may_contain(PageStore& store, IndexNode& filtered, const KeyHash& hash);
 
   std::shared_ptr<IndexNode> root_;
   Descriptor descriptor_;

@@ -3,14 +3,12 @@
 #include "pg/schema/fill.h"
 #include "pg/storage/backing_heap.h"
 #include "pg/storage/locks.h"
+#include "pg/storage/shared_memory.h"
 #include "pg/storage/subscription.h"
 
 extern "C" {
 #include "access/xact.h"
 #include "catalog/pg_authid_d.h"
-#include "storage/dsm.h"
-#include "storage/lwlock.h"
-#include "storage/shmem.h"
 #include "storage/spin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/snapmgr.h"
@@ -66,34 +64,15 @@ struct Counter {
 
 using Counters = std::array<Counter, kCounters>;
 
-// Calls PostgreSQL unguarded. The server's spare shared memory has room only for the handle.
-Counters* attach_counters() {
-  bool found = false;
-  LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-  auto* handle =
-      static_cast<dsm_handle*>(ShmemInitStruct("asof_fdw counters", sizeof(dsm_handle), &found));
-  *handle = found ? *handle : DSM_HANDLE_INVALID;
-  const bool is_new = *handle == DSM_HANDLE_INVALID;
-  dsm_segment* segment = is_new ? dsm_create(sizeof(Counters), 0) : dsm_attach(*handle);
-  if (segment == nullptr) {
-    elog(ERROR, "could not attach to the counters of history tables");
+void prepare_counters(void* memory) {
+  for (Counter& counter : *static_cast<Counters*>(memory)) {
+    SpinLockInit(&counter.lock);
   }
-  auto* counters = static_cast<Counters*>(dsm_segment_address(segment));
-  if (is_new) {
-    for (Counter& counter : *counters) {
-      counter = {};
-      SpinLockInit(&counter.lock);
-    }
-    dsm_pin_segment(segment);
-    *handle = dsm_segment_handle(segment);
-  }
-  dsm_pin_mapping(segment);
-  LWLockRelease(AddinShmemInitLock);
-  return counters;
 }
 
 Counters& shared_counters() {
-  static Counters* const counters = call([] { return attach_counters(); });
+  static auto* const counters = static_cast<Counters*>(
+      shared_memory("asof_fdw counters", sizeof(Counters), prepare_counters));
   return *counters;
 }
 

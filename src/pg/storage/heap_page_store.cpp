@@ -77,6 +77,9 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
   if (hint.slot == InvalidOffsetNumber) {
     return std::nullopt;
   }
+  if (hint.buffer == InvalidBuffer && strict_snapshot_ == nullptr) {
+    hint.buffer = checked_.buffer_of(segment, page, hint);
+  }
   Relation heap = blocks_.heap();
   Bytes data;
   const Buffer buffer = call([&] {
@@ -150,11 +153,12 @@ bool HeapPageStore::can_keep_pin() const {
 }
 
 const char* HeapPageStore::prefetch(const PageHint& hint, size_t size) const {
-  if (!is_shared_buffer(hint.buffer)) {
+  const Buffer buffer = hint.buffer != InvalidBuffer ? hint.buffer : checked_.likely_buffer(hint);
+  if (!is_shared_buffer(buffer)) {
     return nullptr;
   }
-  prefetch_line(GetBufferDescriptor(hint.buffer - 1));
-  const char* page = BufferBlocks + static_cast<size_t>(hint.buffer - 1) * BLCKSZ;
+  prefetch_line(GetBufferDescriptor(buffer - 1));
+  const char* page = BufferBlocks + static_cast<size_t>(buffer - 1) * BLCKSZ;
   prefetch_line(page);
   // A page's first tuple ends where the page does. Its header and the block's come first.
   constexpr size_t kTupleOverhead = 48;

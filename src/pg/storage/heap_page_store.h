@@ -2,6 +2,7 @@
 
 #include "core/segment/page_store.h"
 #include "pg/storage/backing_heap.h"
+#include "pg/storage/checked_pages.h"
 #include "pg/storage/table.h"
 
 namespace asof::pg {
@@ -14,13 +15,16 @@ uint64_t random_nonce();
 class HeapPageStore : public PageStore {
  public:
   HeapPageStore(const Table& table, LOCKMODE mode)
-      : table_(table), blocks_(table.backing.blocks, mode) {}
+      : table_(table), blocks_(table.backing.blocks, mode), checked_(table.backing.blocks.heap) {}
 
   int64_t new_segment_id() override;
   uint64_t new_nonce() override { return random_nonce(); }
   PageHint write(int64_t segment, uint32_t page, Bytes bytes) override;
   Pinned pin(int64_t segment, uint32_t page, PageHint& hint) override;
   void unpin(int pin) override;
+  void note_checked(int64_t segment, uint32_t page, const PageHint& hint) override {
+    checked_.note(segment, page, hint);
+  }
   bool can_keep_pin() const override;
   const char* prefetch(const PageHint& hint, size_t size) const override;
   void poll() override { check_for_interrupts(); }
@@ -45,6 +49,7 @@ class HeapPageStore : public PageStore {
 
   const Table& table_;
   BackingHeap blocks_;
+  CheckedPages checked_;
   Snapshot strict_snapshot_ = nullptr;
   BlockNumber known_blocks_ = 0;  // the heap cannot shrink while it is locked
   int64_t last_segment_id_ = 0;
