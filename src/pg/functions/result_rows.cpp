@@ -24,7 +24,11 @@ void ResultRows::add(std::initializer_list<std::optional<Datum>> values) {
   constexpr size_t kMaxColumns = 16;
   std::array<Datum, kMaxColumns> datums{};
   std::array<bool, kMaxColumns> nulls{};
-  nulls.fill(true);
+  if (std::ssize(values) != columns_->natts) {
+    throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                   "this database's asof_fdw was created with another release's library")
+        .hint("CHANGELOG.md has the steps for upgrading.");
+  }
   size_t i = 0;
   for (const std::optional<Datum>& value : values) {
     datums.at(i) = value.value_or(0);
