@@ -30,5 +30,19 @@ END $$;
 SELECT * FROM counts('SELECT * FROM h WHERE n < 8');
 ROLLBACK;
 
+-- `valid` depends on the rows that the filter rules out, and so does the state.
+CREATE FOREIGN TABLE v (k int OPTIONS (role 'key'), c int OPTIONS (role 'checkpoint'), n int,
+  valid int4range OPTIONS (role 'valid')) SERVER asof;
+INSERT INTO v SELECT i % 5000, i / 5000, i % 97 FROM generate_series(0, 19999) i;
+INSERT INTO v SELECT i % 5000, i / 5000, i % 97 FROM generate_series(20000, 29999) i;
+ANALYZE v;
+CREATE TABLE all_v AS TABLE v;
+SELECT ARRAY(SELECT v::text FROM (SELECT * FROM v WHERE n = 5 OFFSET 0) v ORDER BY 1) =
+       ARRAY(SELECT v::text FROM all_v v WHERE n = 5 ORDER BY 1) AS same;
+SELECT ARRAY(SELECT v::text FROM (SELECT * FROM v WHERE n = 5 AND valid @> 4 OFFSET 0) v ORDER BY 1) =
+       ARRAY(SELECT v::text FROM all_v v WHERE n = 5 AND valid @> 4 ORDER BY 1) AS same;
+DROP TABLE all_v;
+DROP FOREIGN TABLE v;
+
 DROP TABLE plain;
 DROP FOREIGN TABLE h;

@@ -44,7 +44,7 @@ size_t Output::emit_run(const View::Member& member, const HeldBlock& block,
     rows = rows.first(
         first_where(1, rows.size(), [&](size_t i) { return stripe(rows[i]) != stripe(rows[0]); }));
   }
-  if (filter_ == nullptr || projection_.validity || member.has_wide_values()) {
+  if (filter_ == nullptr || member.has_wide_values()) {
     return emit_all_of(member, block, rows.first(std::min(rows.size(), room_)));
   }
   std::array<uint32_t, RowRun::kMaxRows> passed;

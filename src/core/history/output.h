@@ -64,6 +64,9 @@ class Output {
   const Projection& projection() const { return projection_; }
   void set_filter(RunFilter* filter) { filter_ = filter; }
   bool has_filter() const { return filter_ != nullptr; }
+  // Whether `valid` is best told from the neighbours of each row. A filter leaves few enough to
+  // look up.
+  bool wants_neighbours() const { return projection_.validity && !has_filter(); }
 
   void begin_batch(size_t max_rows) {
     room_ = max_rows_ = max_rows;

@@ -18,7 +18,7 @@ Window RangeScan::window_to_read() const {
 }
 
 bool RangeScan::can_read_one_by_one() {
-  if (selection_.backward || selection_.as_of || output_.projection().validity) {
+  if (selection_.backward || selection_.as_of || output_.wants_neighbours()) {
     return false;
   }
   return view_.size() == 1 ||
@@ -28,7 +28,7 @@ bool RangeScan::can_read_one_by_one() {
 void RangeScan::start(const KeyRange& range, const Selection& selection) {
   selection_ = selection;
   state_.reset();
-  if (StateScan::serves(view_, selection, output_.projection())) {
+  if (StateScan::serves(view_, selection, output_)) {
     state_ = std::make_unique<StateScan>(view_, store_, output_, range, selection);
     return;
   }

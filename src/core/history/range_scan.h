@@ -23,6 +23,9 @@ class RangeScan {
   // Emits rows while the output has room. Returns false once there are no more.
   bool emit();
 
+  // Whether the rows come in order, with none left out by the filter.
+  bool merges() const { return !state_ && !one_by_one_; }
+
   // Does all that for every key, as one unbounded batch.
   void emit_all(const Window& window);
 

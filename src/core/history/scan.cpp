@@ -50,7 +50,8 @@ Adjacency Scan::adjacency() const {
   const Window& all = view_.window();
   const Window& wanted = selection_.window;
   if (selection_.as_of || selection_.by_version || !checkpoints_.empty() ||
-      !wanted.versions.covers(all.versions)) {
+      !wanted.versions.covers(all.versions) ||
+      (output_.has_filter() && (exact_ || !range_scan_->merges()))) {
     return {};
   }
   return {selection_.backward ? -1 : 1, wanted.checkpoints.min <= all.checkpoints.min,

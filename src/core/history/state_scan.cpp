@@ -4,9 +4,9 @@
 
 namespace asof {
 
-bool StateScan::serves(const View& view, const Selection& selection, const Projection& projection) {
+bool StateScan::serves(const View& view, const Selection& selection, const Output& output) {
   return selection.any_order && selection.as_of && !selection.with_tombstones &&
-         !projection.validity && last_restored(view) <= selection.as_of;
+         !output.wants_neighbours() && last_restored(view) <= selection.as_of;
 }
 
 bool StateScan::take_chunk() {

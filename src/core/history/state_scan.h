@@ -9,8 +9,9 @@ namespace asof {
 
 class StateScan {
  public:
-  // It looks at no row after the checkpoint, so it knows neither `valid` nor restored rows there.
-  static bool serves(const View& view, const Selection& selection, const Projection& projection);
+  // It looks at no row after the checkpoint, so it finds no restored row there, and has to look
+  // `valid` up.
+  static bool serves(const View& view, const Selection& selection, const Output& output);
 
   StateScan(const View& view, PageStore& store, Output& output, const KeyRange& range,
             const Selection& selection)

@@ -26,7 +26,8 @@ std::string declaration_of(const Column& column) {
 }
 
 std::string function_body(const std::string& result, const std::string& query) {
-  return " RETURNS " + result + " LANGUAGE sql STABLE AS " + sql_literal(kBodyMark + query);
+  return " RETURNS " + result + " LANGUAGE sql STABLE PARALLEL RESTRICTED AS " +
+         sql_literal(kBodyMark + query);
 }
 
 // A domain over an enum has no operators.

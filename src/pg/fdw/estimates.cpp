@@ -221,7 +221,8 @@ ScanEstimate Estimator::estimate(const Pushdown& pushdown, const List* clauses) 
   const Cost startup = work.startup * cpu_tuple_cost + filter.startup + target.startup;
   return {rows, startup,
           startup + std::max(work.run, 0.0) * cpu_tuple_cost + scanned * filter.per_tuple +
-              rows * target.per_tuple};
+              rows * target.per_tuple,
+          scanned};
 }
 
 }  // namespace asof::pg

@@ -9,6 +9,7 @@ struct ScanEstimate {
   double rows;
   Cost startup_cost;
   Cost total_cost;
+  double scanned = 0;  // rows, before the filter
 };
 
 // Of one key in a batch of look-ups.

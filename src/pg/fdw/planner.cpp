@@ -25,7 +25,7 @@ extern "C" {
 namespace asof::pg {
 namespace {
 
-// Smaller results, and those under a LIMIT, keep stored order unasked, so that what people see in
+// Smaller scans, and those under a LIMIT, keep stored order unasked, so that what people see in
 // psql and in tests does not depend on when segments were merged.
 constexpr double kFewestUnorderedRows = 2000;
 // Each set of outer relations makes a path, so their unions are not all tried.
@@ -137,7 +137,7 @@ void add_ordered_path(PlannerInfo* root, RelOptInfo* rel, List* pathkeys) {
   const Planning& planning = planning_of(rel);
   OrderingMatch match =
       match_ordering(planning.table->definition, rel, planning.pushdown, pathkeys);
-  const double rows = is_change_target(root, rel) ? rel->tuples : planning.estimate.rows;
+  const double rows = is_change_target(root, rel) ? rel->tuples : planning.estimate.scanned;
   match.ordering.any =
       match.pathkeys == 0 && root->tuple_fraction <= 0 && rows >= kFewestUnorderedRows;
   List* given = call([&] { return list_truncate(list_copy(pathkeys), match.pathkeys); });
