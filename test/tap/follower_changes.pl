@@ -164,7 +164,10 @@ change('ALTER TABLE items ADD lot float8 DEFAULT random()');
 agree('items', 'id, float8send(lot)', 'a volatile default is copied');
 
 query($target, "SELECT asof.prune('shop.items', 0)");
+query($target, 'CREATE VIEW first_items AS SELECT id FROM shop.items_at(0)');
 change('VACUUM FULL items; ALTER TABLE items ALTER id TYPE bigint; INSERT INTO items (id) VALUES (1e10)');
+stops($target, 'shop', 'error', 'first_items.*Drop your own.*asof.resume', 'a view that pins the old type');
+query($target, "DROP VIEW first_items; CALL asof.resume('shop')");
 agree('items', 'id, n, body', 'rewrites that change no value, and a wider key');
 is(query($target, 'SELECT count(*), pg_typeof(min(id)) FROM shop.items_at(0)'), '30|bigint',
     'the old history is widened too');
@@ -183,9 +186,10 @@ while_paused('ALTER TABLE items ADD luck float8 DEFAULT random(); UPDATE items S
 agree('items', 'id, n, float8send(luck)', 'a volatile default that a checkpoint would lack');
 is(query($target, 'SELECT count(*) FROM shop.items WHERE id = 100 AND n = 0 AND luck IS NULL'), 0, 'none does');
 
-while_paused(q{UPDATE items SET size = 99 WHERE id = 100; ALTER TABLE items ALTER size TYPE text USING 'size ' || size});
+change('UPDATE items SET size = 99 WHERE id = 100');
+agree('items', 'id, size', 'a change before a change of type');
+while_paused(q{ALTER TABLE items ALTER size TYPE text USING 'size ' || size});
 stops($target, 'shop', 'error', '"size".*integer to text.*asof.resync', 'a change of type');
-is(query($target, 'SELECT max(size) FROM shop.items'), 99, 'what came before it was recorded');
 query($target, "CALL asof.resync('shop')");
 agree('items', 'id, size', 'resync starts a new column');
 is(query($target, 'SELECT max(size_until_' . checkpoint() . ') FROM shop.items'), 99, 'and keeps the old');

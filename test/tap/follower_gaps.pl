@@ -14,6 +14,8 @@ my $node = start_target('node', 'synchronous_commit = local', 'wal_writer_delay 
 # Each step is a transaction, which notes the published rows that it leaves.
 query($node, <<'SQL');
 CREATE UNLOGGED TABLE states (step serial, xid bigint, state text);
+-- Whoever holds advisory lock 1 halts a copy at its first table.
+CREATE DOMAIN gated AS int CHECK (pg_advisory_xact_lock_shared(1)::text = '');
 
 CREATE FUNCTION rows_of(name name, source text) RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
@@ -62,11 +64,11 @@ sub start ($publication) {
     query($node, <<"SQL" . play_sql(['SELECT']));
 CREATE SCHEMA s;
 SET search_path = s, public;
-CREATE TABLE clock (id int PRIMARY KEY, n int);
+CREATE TABLE clock (id int PRIMARY KEY, n public.gated);
 CREATE TABLE t (id int PRIMARY KEY, v int);
 CREATE TABLE p (id int PRIMARY KEY, v int) PARTITION BY LIST (id);
 CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1, 2, 3);
-INSERT INTO clock VALUES (1, 0);
+INSERT INTO clock VALUES (1, 0), (2, 0);
 INSERT INTO t VALUES (1, 1), (2, 2);
 INSERT INTO p TABLE t;
 CREATE PUBLICATION job FOR $publication WITH (publish_via_partition_root);
@@ -91,13 +93,15 @@ sub tells ($name, $wanted, @steps) {
     return is(join(' ', map { /^\d+$/ ? $_ - $first : $_ } @told[ $before .. $#told ]), $wanted, $name);
 }
 
-my $tick = 'UPDATE clock SET n = n + 1';
+my $tick = 'UPDATE clock SET n = n + 1 WHERE id = 1';
 my $attach = 'ALTER TABLE p ATTACH PARTITION';
 
 start('TABLE clock, t, p');
+tells('a partition that is only repacked', '1 3', $tick, 'CLUSTER p1 USING p1_pkey', $tick);
 tells('one partition truncated', 'gap', 'TRUNCATE p1; INSERT INTO p VALUES (3)', $tick);
 tells('and filled as it was', 'gap', 'TRUNCATE p1', $tick, 'INSERT INTO p VALUES (3)');
-tells('a TRUNCATE of them all is reported', '1 2 3', $tick, 'TRUNCATE p', 'INSERT INTO p VALUES (1)');
+tells('which a TRUNCATE of them all hides', 'gap', 'TRUNCATE p1', $tick, 'TRUNCATE p');
+tells('a TRUNCATE of them all is reported', '1 2 3', 'TRUNCATE p', $tick, 'INSERT INTO p VALUES (1)');
 tells('so is all of a new partition', '1 3 4',
     $tick, 'CREATE TABLE p2 PARTITION OF p FOR VALUES IN (4)', 'INSERT INTO p VALUES (4)', $tick);
 tells('an empty table attached', '1 3', $tick, "CREATE TABLE p3 (LIKE p); $attach p3 FOR VALUES IN (5)", $tick);
@@ -111,11 +115,20 @@ tells('a partition that came and went', '1 gap', $tick,
 tells('a row filter that came and went', 'gap', 'ALTER PUBLICATION job SET TABLE clock, p, t WHERE (id > 1)',
     "UPDATE t SET v = 7; $tick", 'ALTER PUBLICATION job SET TABLE clock, p, t');
 tells('a rewrite whose values are overwritten', 'gap', 'ALTER TABLE t ALTER v TYPE int USING -v', $tick, 'UPDATE t SET v = 0');
-tells('what saw the old type came before', '1 2 gap', $tick, 'UPDATE t SET v = 1', 'ALTER TABLE t ALTER v TYPE bigint', $tick);
+tells('or hidden by a wider type', 'gap',
+    'ALTER TABLE t ALTER v TYPE int USING 9', $tick, 'UPDATE t SET v = 1', 'ALTER TABLE t ALTER v TYPE bigint', $tick);
+tells('a default that came and went', '1 gap',
+    $tick, 'ALTER TABLE t ADD z int DEFAULT 1', 'UPDATE t SET v = 2 WHERE id = 1', 'ALTER TABLE t DROP z');
 tells('a default, without a change to its table', '1 3 4 5',
     $tick, 'ALTER TABLE t ADD a int DEFAULT 1', $tick, "ALTER TABLE t ADD b int DEFAULT 2; $tick", 'UPDATE t SET v = 2');
-tells('what changed a table came before its DROP', '1 2 gap',
-    'UPDATE t SET v = 3', $tick, 'UPDATE t SET v = 4', 'DROP TABLE t', $tick);
+tells('repacking makes the catalog forget one', '1 2', "ALTER TABLE clock ADD a int DEFAULT 1; $tick", $tick);
+tells('which changes no row', '1 3', $tick, 'CLUSTER clock USING clock_pkey', $tick);
+tells('a rewrite of a column that is then dropped', 'gap',
+    'UPDATE t SET a = NULL', 'ALTER TABLE t ALTER a TYPE int USING 9', $tick, 'ALTER TABLE t DROP a');
+tells('or of a table', 'gap',
+    'ALTER TABLE t ALTER v TYPE bigint USING 9', $tick, 'UPDATE t SET v = 4', 'DROP TABLE t', $tick);
+tells('whose name is then used for a while', '1 gap', $tick,
+    "CREATE TABLE t (id int PRIMARY KEY); ALTER PUBLICATION job ADD TABLE t; INSERT INTO t VALUES (1); $tick", 'DROP TABLE t');
 tells('a table that joins with rows', '1 gap', $tick,
     'CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1); ALTER PUBLICATION job ADD TABLE u;'
       . "INSERT INTO u VALUES (2); $tick");
@@ -125,6 +138,16 @@ for my $publication ('ALL TABLES', 'TABLES IN SCHEMA s') {
     tells("$publication: a new table, and a TRUNCATE", '2 3 4', 'CREATE TABLE u (id int PRIMARY KEY)',
         "INSERT INTO u VALUES (1); $tick", 'TRUNCATE t', 'INSERT INTO u VALUES (2)');
 }
+tells('ordinary migrations', '1 9 10', $tick, 'CREATE INDEX ON clock (n); CREATE INDEX ON p (v)', 'CLUSTER clock USING clock_pkey',
+    'ANALYZE t, p', 'GRANT SELECT ON t TO PUBLIC; GRANT SELECT (n) ON clock TO PUBLIC', 'ALTER TABLE p ADD w text',
+    'ALTER TABLE t ADD CHECK (v < 99), ADD UNIQUE (v); ALTER TABLE clock ALTER n SET NOT NULL',
+    'CREATE TABLE p2 PARTITION OF p FOR VALUES IN (4)', 'INSERT INTO p VALUES (4)', $tick);
+tells('a table with TOAST', '1', q{CREATE TABLE x (id int PRIMARY KEY, v text); INSERT INTO x VALUES (1, 'a')});
+tells('is repacked although its rows are new', '1 3', $tick, 'CLUSTER x USING x_pkey', $tick);
+tells('changed while unlogged, and then truncated', 'gap',
+    q{ALTER TABLE x SET UNLOGGED; UPDATE x SET v = 'b'; ALTER TABLE x SET LOGGED}, $tick, 'TRUNCATE x');
+tells('a table that leaves', 'gap', 'ALTER TABLE clock SET SCHEMA public', 'INSERT INTO t VALUES (1)');
+tells('and returns with rows', 'gap', 'ALTER TABLE clock SET SCHEMA s', 'INSERT INTO t VALUES (2)');
 tells('a table that comes from another schema', 'gap',
     'CREATE TABLE public.w (id int PRIMARY KEY); INSERT INTO w VALUES (1); ALTER TABLE w SET SCHEMA s;'
       . "INSERT INTO w VALUES (2); $tick");
@@ -132,6 +155,33 @@ tells('a table that comes from another schema', 'gap',
 sub in_background ($sql) {
     return IPC::Run::start([ qw(psql -Xq -d), $node->connstr('postgres'), map { ('-c', $_) } @$sql ], '>', '/dev/null', '2>&1');
 }
+
+# A partition is attached after a copy's point, but before its table is read.
+start('TABLES IN SCHEMA s');
+query($node, 'CREATE TABLE late (LIKE s.p); INSERT INTO late VALUES (9)');
+my $gate = in_background([ 'SELECT pg_advisory_lock(1)',
+    q{CALL await($$SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted$$, '1')},
+    play_sql(["$tick; ALTER TABLE late SET SCHEMA s; $attach late FOR VALUES IN (9)"]) ]);
+await($node, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 1", 1);
+query($node, "CALL asof.resync('job')");
+$gate->finish;
+is(story(), 'copy gap', 'a copy leaves out a partition that came later');
+
+# Some DDL commits during every wait for the running transactions.
+my $busy = in_background([ <<'SQL' ]);
+DO $$ BEGIN
+  FOR n IN 1..300 LOOP
+    EXECUTE format('CREATE TABLE s.busy%s (id int PRIMARY KEY)', n);
+    PERFORM pg_sleep(0.1);
+    COMMIT;
+    EXIT WHEN (SELECT count(*) FROM job.commits WHERE label LIKE 'resync%') = 2;
+  END LOOP;
+END $$
+SQL
+await($node, "SELECT to_regclass('s.busy1') IS NOT NULL", 'true');
+query($node, "CALL asof.resync('job')");
+$busy->finish;
+is(query($node, "SELECT to_regclass('s.busy300')"), '', 'a copy gets its turn while DDL goes on');
 
 # The ALTER TABLE has the lowest id, but waits for a transaction that lacks its column.
 start('TABLE clock, t, p');

@@ -20,8 +20,21 @@ bool is_published_alike(const TableShape& known, const TableShape& ahead) {
 // A heap's first file has its OID for a name.
 uint32_t first_file(const TablePart& part) { return part.oid; }
 
+// Whether its new file may have changed rows unreported. TRUNCATE is reported unless it is of one
+// partition, and ALTER TABLE cannot rewrite a table and keep its TOAST table.
+bool may_have_new_rows(const TableShape& known, const TablePart& part) {
+  return has_new_file(known, part) && !part.is_repacked &&
+         (known.partitioned || part.toast == 0 || part.toast != known.part(part.oid)->toast);
+}
+
+bool has_new_rows(const TableShape& known, const TableShape& ahead) {
+  return std::ranges::any_of(ahead.parts,
+                             [&](const TablePart& part) { return may_have_new_rows(known, part); });
+}
+
 // The stream reports neither a partition that comes or goes, nor the TRUNCATE of a single one, nor
-// the changes to a table while it is unlogged. SET LOGGED leaves no trace but a new file.
+// the changes to a table while it is unlogged. SET LOGGED leaves no trace but a new file, and a new
+// TOAST table if there was one.
 std::optional<Drift> drift_of_parts(const TableShape& known, const TableShape& ahead,
                                     uint32_t truncation) {
   if (ahead.listed && !ahead.partitioned) {
@@ -35,8 +48,11 @@ std::optional<Drift> drift_of_parts(const TableShape& known, const TableShape& a
   for (const TablePart& part : ahead.parts) {
     const TablePart* before = known.part(part.oid);
     const bool is_new = before == nullptr || before->is_glimpsed();
-    if (part.file != (is_new ? first_file(part) : before->file) && part.altered_by != truncation &&
-        (before != nullptr || part.is_native)) {
+    if (may_have_new_rows(known, part) && before->toast != 0 && part.toast != before->toast) {
+      return lost_rows;
+    }
+    if ((is_new ? part.file != first_file(part) : may_have_new_rows(known, part)) &&
+        part.altered_by != truncation && (before != nullptr || part.is_native)) {
       lost_rows.may_be_truncation = true;
       return lost_rows;
     }
@@ -68,13 +84,19 @@ std::optional<Drift> drift_of_rows(const TableShape& known, const TableShape& ah
   if (std::ranges::any_of(ahead.columns, is_unknown)) {
     return Drift{Drift::Remedy::kCopy, "it gained a column with values", true};
   }
+  const auto is_gone = [&](const SourceColumn& column) {
+    return !is_published(ahead.column(column.number));
+  };
+  if (has_new_rows(known, ahead) && std::ranges::any_of(known.columns, is_gone)) {
+    return Drift{Drift::Remedy::kCopy, "it lost a column that may have been rewritten", true};
+  }
   return drift_of_parts(known, ahead, truncation);
 }
 
 // ALTER COLUMN ... TYPE touches the column's catalog row even if only USING changes anything. A new
 // column may have had a volatile default, and any rewrite makes the catalog forget a constant one.
 bool may_be_rewritten(const TableShape& known, const TableShape& ahead) {
-  return has_new_file(known, ahead) &&
+  return has_new_rows(known, ahead) &&
          std::ranges::any_of(ahead.columns, [&](const SourceColumn& column) {
            const SourceColumn* before = known.column(column.number);
            return column.published &&
@@ -292,7 +314,7 @@ std::string TableShape::serialize() const {
     }
   }
   for (const TablePart& part : parts) {
-    for (const uint32_t field : {part.oid, part.file, part.stamp}) {
+    for (const uint32_t field : {part.oid, part.file, part.stamp, part.toast}) {
       append(out, field);
     }
   }
@@ -334,21 +356,23 @@ TableShape TableShape::parse(Bytes stored) {
     }
   }
   while (!in.rest().empty()) {
-    shape.parts.push_back({in.read<uint32_t>(), in.read<uint32_t>(), in.read<uint32_t>()});
+    shape.parts.push_back(
+        {in.read<uint32_t>(), in.read<uint32_t>(), in.read<uint32_t>(), in.read<uint32_t>()});
   }
   return shape;
 }
 
-bool has_new_file(const TableShape& known, const TableShape& ahead) {
-  return std::ranges::any_of(known.parts, [&](const TablePart& part) {
-    const TablePart* now = ahead.part(part.oid);
-    return now != nullptr && !part.is_glimpsed() && now->file != part.file;
-  });
+bool has_new_file(const TableShape& known, const TablePart& part) {
+  const TablePart* before = known.part(part.oid);
+  return before != nullptr && !before->is_glimpsed() && before->file != part.file;
 }
 
+// Even repacking makes the catalog forget a default.
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,
                             const SourceColumn& added) {
-  return added.number > known.last_number && (added.missing || !has_new_file(known, ahead));
+  const auto has_forgotten = [&](const TablePart& part) { return has_new_file(known, part); };
+  return added.number > known.last_number &&
+         (added.missing || std::ranges::none_of(ahead.parts, has_forgotten));
 }
 
 std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead,
@@ -391,15 +415,10 @@ std::optional<Drift> add_up(const Drift& earlier, const std::optional<Drift>& no
   return Drift{kCopy, earlier.reason, true};
 }
 
-bool was_retyped_after(uint32_t xid, const TableShape& known, const TableShape& ahead) {
-  const auto is_retyped = [&](const SourceColumn& column) {
-    const SourceColumn* now = ahead.column(column.number);
-    return is_published(now) && now->type != column.type;
-  };
-  return std::ranges::any_of(known.columns, is_retyped) &&
-         std::ranges::count(ahead.columns, xid, &SourceColumn::stamp) == 0 && !ahead.partitioned &&
-         is_published_alike(known, ahead) && !has_altered_type(known, ahead) &&
-         !may_be_mistaken(known, ahead);
+bool is_described_after_ddl(const TableShape& table) {
+  return !table.partitioned && std::ranges::all_of(table.columns, [](const SourceColumn& column) {
+    return column.type_marks.empty();
+  });
 }
 
 std::vector<SourceColumn> defaults_added_by(uint32_t xid, const TableShape& known,

@@ -35,16 +35,18 @@ struct TablePart {
   uint32_t oid = 0;
   uint32_t file = 0;   // changes with TRUNCATE, VACUUM FULL and every rewrite
   uint32_t stamp = 0;  // the transaction that attached it
+  uint32_t toast = 0;  // a rewrite by ALTER TABLE replaces it, and TRUNCATE does not
 
-  // A known shape lacks these two.
-  uint32_t altered_by = 0;  // the transaction that last wrote its pg_class row
-  bool is_native = false;   // it was made as a partition of the table, and has never left
+  // A known shape lacks these three.
+  uint32_t altered_by = 0;   // the transaction that last wrote its pg_class row
+  bool is_native = false;    // it was made as a partition of the table, and has never left
+  bool is_repacked = false;  // its new file has the old one's rows, as after VACUUM FULL
 
   // Known from the stream alone.
   bool is_glimpsed() const { return file == 0; }
 
   bool operator==(const TablePart& other) const {
-    return oid == other.oid && file == other.file && stamp == other.stamp;
+    return oid == other.oid && file == other.file && stamp == other.stamp && toast == other.toast;
   }
 };
 
@@ -120,17 +122,17 @@ std::optional<Drift> find_drift(const TableShape& known, const TableShape& ahead
 // right.
 std::optional<Drift> add_up(const Drift& earlier, const std::optional<Drift>& now);
 
-// Whether a change of type is all that casts doubt, and came after transaction `xid`, which saw the
-// known types.
-bool was_retyped_after(uint32_t xid, const TableShape& known, const TableShape& ahead);
+// Whether the stream describes the table anew after any DDL that changes its rows. It does not for
+// DDL on a partition or a type.
+bool is_described_after_ddl(const TableShape& table);
 
 // The columns that were added with a default by transaction `xid`, or by one that began before it.
 // Empty if they cannot simply be appended to the known ones.
 std::vector<SourceColumn> defaults_added_by(uint32_t xid, const TableShape& known,
                                             const TableShape& ahead);
 
-// Whether the table, or a partition that both shapes have, was truncated or rewritten.
-bool has_new_file(const TableShape& known, const TableShape& ahead);
+// Whether a part that the known shape has too was truncated, rewritten or repacked.
+bool has_new_file(const TableShape& known, const TablePart& part);
 
 // Whether the rows from before `added` was published hold its `missing` value, or NULL without one.
 bool are_older_values_known(const TableShape& known, const TableShape& ahead,

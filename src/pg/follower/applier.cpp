@@ -155,7 +155,8 @@ void Applier::describe(StringInfo message) {
   just_described_ = relation->remoteid;
   described.is_aligned = false;
   described.is_passed_over = is_own_schema(relation->nspname);
-  described.description = {{}, relation->replident == REPLICA_IDENTITY_FULL};
+  described.description = {
+      {}, relation->replident == REPLICA_IDENTITY_FULL, relation->nspname, relation->relname};
   for (int i = 0; i < relation->natts; ++i) {
     described.description.columns.push_back(
         {relation->attnames[i], relation->atttyps[i], bms_is_member(i, relation->attkeys)});

@@ -27,7 +27,7 @@ std::string from_clause(const TableShape& table) {
 
 TableShape without_files(TableShape table) {
   for (TablePart& part : table.parts) {
-    part.file = 0;
+    part.file = part.toast = 0;
   }
   return table;
 }
@@ -103,26 +103,33 @@ Copier::Copier(History& history, Source& source, Slot slot)
                       (temporary ? new_slot_name("copy") : history.job().slot) + "\"" +
                       (temporary ? " TEMPORARY" : "") + " LOGICAL pgoutput (SNAPSHOT 'use')")
                .lsn(0, 1);
-  // What is the same before and after was so at the slot's point.
-  require_same_catalog();
+  // What is the same before and after was so at the slot's point. But the wait may be longer than
+  // the source ever goes without DDL.
+  if (!has_same_catalog()) {
+    if (!source.is_seen_by(connection_)) {
+      throw StartOver();
+    }
+    catalog_ = source.catalog();
+  }
+  seen_ = source.snapshot();
   time_ = source.time();
   read_files();
 }
 
-void Copier::require_same_catalog() {
+bool Copier::has_same_catalog() {
   source_.refresh();
-  if (source_.catalog().size() != catalog_.size() ||
-      !std::ranges::all_of(catalog_,
-                           [&](const auto& table) { return is_unchanged(table.first); })) {
-    throw StartOver();
-  }
-  seen_ = source_.snapshot();
+  return source_.catalog().size() == catalog_.size() &&
+         std::ranges::all_of(catalog_,
+                             [&](const auto& table) { return is_unchanged(table.first); });
 }
 
 void Copier::confirm(uint32_t xid) {
   if (!seen_.sees(xid)) {
     source_.await_ddl_of({&xid, 1});
-    require_same_catalog();
+    if (!has_same_catalog()) {
+      throw StartOver();
+    }
+    seen_ = source_.snapshot();
   }
 }
 
@@ -137,11 +144,13 @@ void Copier::read_files() {
     }
   }
   const Result rows = connection_.query(
-      "SELECT oid, relfilenode, xmin FROM pg_class WHERE oid = ANY (" + oid_array(oids) + ")");
+      "SELECT oid, relfilenode, xmin, reltoastrelid FROM pg_class WHERE oid = ANY (" +
+      oid_array(oids) + ")");
   for (int row = 0; row < rows.rows(); ++row) {
     TablePart& part = *parts.at(rows.number(row, 0));
     part.file = rows.number(row, 1);
     part.altered_by = rows.number(row, 2);
+    part.toast = rows.number(row, 3);
   }
 }
 
@@ -149,7 +158,7 @@ bool Copier::has_rows(uint32_t table, const std::vector<uint32_t>& parts) {
   TableShape without_columns = catalog_.at(table).shape;
   without_columns.columns.clear();
   connection_.query("SAVEPOINT locking");
-  lock({table});
+  take_locks({table});
   const bool found = connection_.query(select_sql(without_columns, parts) + " LIMIT 1").rows() > 0;
   connection_.query("ROLLBACK TO locking");
   return found;
@@ -162,6 +171,13 @@ bool Copier::is_unchanged(uint32_t table) const {
 }
 
 void Copier::lock(const std::vector<uint32_t>& tables) {
+  if (!std::ranges::all_of(tables, [&](uint32_t table) { return locked_.contains(table); })) {
+    take_locks(tables);
+    locked_.insert(tables.begin(), tables.end());
+  }
+}
+
+void Copier::take_locks(const std::vector<uint32_t>& tables) {
   const auto require_unchanged = [&] {
     source_.refresh();
     if (!std::ranges::all_of(tables, [&](uint32_t table) { return is_unchanged(table); })) {
@@ -173,7 +189,12 @@ void Copier::lock(const std::vector<uint32_t>& tables) {
   for (const uint32_t table : tables) {
     // LOCK TABLE would need a privilege on the whole table.
     const TableShape& shape = catalog_.at(table).shape;
-    connection_.query("SELECT" + from_clause(shape) + " LIMIT 0");
+    try {
+      connection_.query("SELECT" + from_clause(shape) + " LIMIT 0");
+    } catch (const SqlError&) {
+      require_unchanged();  // the wait may have been for its DROP
+      throw;
+    }
     std::ranges::transform(shape.parts, std::back_inserter(parts), &TablePart::oid);
   }
   require_unchanged();
@@ -208,10 +229,32 @@ std::string Copier::select_sql(const TableShape& table, const std::vector<uint32
   return sql;
 }
 
+// No lock of ours keeps a partition from being attached, and even an older snapshot reads its rows.
+void Copier::begin_copy(const TableShape& table, const std::vector<uint32_t>& parts) {
+  std::string sql = select_sql(table, parts);
+  // Privileges on columns do not cover tableoid.
+  const bool can_leave_out =
+      table.partitioned &&
+      connection_.query("SELECT has_table_privilege(" + std::to_string(table.oid) + ", 'SELECT')")
+          .flag(0, 0);
+  if (can_leave_out) {
+    std::vector<uint32_t> heaps;
+    std::ranges::transform(table.parts, std::back_inserter(heaps), &TablePart::oid);
+    sql += " AND tableoid = ANY (" + oid_array(heaps) + ")";
+  }
+  connection_.query("COPY (" + sql + ") TO STDOUT");
+  if (table.partitioned && !can_leave_out) {
+    source_.refresh();
+    if (!is_unchanged(table.oid)) {
+      throw StartOver();
+    }
+  }
+}
+
 void Copier::receive_rows(const FollowedTable& table, const std::vector<uint32_t>& parts,
                           const std::function<void(const Values&)>& take) {
   RowWriter& writer = history_.writer(table);
-  connection_.query("COPY (" + select_sql(table.shape, parts) + ") TO STDOUT");
+  begin_copy(table.shape, parts);
   std::vector<const char*> fields;
   Values values;
   in_scratch_context([&] {

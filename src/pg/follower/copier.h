@@ -31,7 +31,7 @@ class Copier {
   // Whether these partitions of a table hold a published row. It keeps no lock.
   bool has_rows(uint32_t table, const std::vector<uint32_t>& parts);
 
-  // Call first, with all the tables to be copied. It keeps them from changing shape.
+  // Call first, with all the tables to be copied. It keeps them from changing shape until the end.
   void lock(const std::vector<uint32_t>& tables);
   // The table has the shape that catalog() gives. With `parts`, only those partitions are copied
   // and no key is ended. Returns false if kVerify fails.
@@ -39,17 +39,20 @@ class Copier {
 
  private:
   std::string select_sql(const TableShape& table, const std::vector<uint32_t>& parts);
+  void begin_copy(const TableShape& table, const std::vector<uint32_t>& parts);
   void receive_rows(const FollowedTable& table, const std::vector<uint32_t>& parts,
                     const std::function<void(const Values&)>& take);
   bool compare(const FollowedTable& table, Mode mode, const std::vector<uint32_t>& parts);
+  void take_locks(const std::vector<uint32_t>& tables);
   bool is_unchanged(uint32_t table) const;
-  void require_same_catalog();
+  bool has_same_catalog();
   void read_files();
 
   History& history_;
   Source& source_;
   Connection connection_;
   Catalog catalog_;
+  std::set<uint32_t> locked_;
   SourceSnapshot seen_;  // by the last look that found the same catalog
   Lsn point_ = 0;
   TimestampTz time_ = 0;

@@ -84,7 +84,28 @@ void Reconciler::copy_everything() {
   copier_.reset();
 }
 
-Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
+// It reads rows at the source only if a new file casts doubt.
+std::optional<Drift> Reconciler::drift_of(const TableShape& known, const TableShape& ahead) {
+  const auto found = hindsight_.truncated_by.find(known.oid);
+  const uint32_t truncation = found != hindsight_.truncated_by.end() ? found->second : 0;
+  std::optional<Drift> drift = find_drift(known, ahead, truncation);
+  if (!drift || !drift->casts_doubt()) {
+    return drift;
+  }
+  TableShape examined = ahead;
+  for (TablePart& part : examined.parts) {
+    if (has_new_file(known, part)) {
+      auto& [file, is_repacked] = repacked_[part.oid];
+      if (std::exchange(file, part.file) != part.file) {
+        is_repacked = source_.has_old_row(part.oid, history_.job().slot);
+      }
+      part.is_repacked = is_repacked;
+    }
+  }
+  return find_drift(known, examined, truncation);
+}
+
+Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) {
   Plan plan;
   const auto add = [&](uint32_t oid, std::optional<Drift> drift, const TableShape* ahead) {
     const auto earlier = pending_.find(oid);
@@ -106,12 +127,11 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
   };
   for (const auto& [oid, table] : catalog) {
     const FollowedTable* followed = history_.find(oid);
-    const auto truncation = hindsight_.truncated_by.find(oid);
+    // The history of one that returns says that it has no rows, which must end when it does.
     std::optional<Drift> drift =
-        followed == nullptr
-            ? Drift{kJoin, "it joined the publication"}
-            : find_drift(followed->shape, table.shape,
-                         truncation != hindsight_.truncated_by.end() ? truncation->second : 0);
+        followed == nullptr ? Drift{kJoin, "it joined the publication",
+                                    predecessor_of(table.shape.schema, table.shape.name) != nullptr}
+                            : drift_of(followed->shape, table.shape);
     if (followed != nullptr && table.has_odd_part) {
       drift = add_up({kCopy, "its partitions changed", true}, drift);
     }
@@ -123,6 +143,16 @@ Reconciler::Plan Reconciler::plan_for(const Catalog& catalog) const {
     }
   }
   return plan;
+}
+
+std::vector<uint32_t> Reconciler::tables_to_copy(const Plan& plan) {
+  std::vector<uint32_t> tables;
+  for (const auto& [oid, pending] : plan) {
+    if (pending.drift.remedy != kAdopt) {
+      tables.push_back(oid);
+    }
+  }
+  return tables;
 }
 
 void Reconciler::replan() {
@@ -203,20 +233,12 @@ bool Reconciler::needs_copier() const {
          });
 }
 
-// A change to a table shows that it was still published, or still had its old types.
-Lsn Reconciler::first_in_doubt(uint32_t oid, const Pending& pending, Lsn latest) const {
+// A change that needed no new description precedes the DDL, though its transaction may have run it.
+// Any other change proves nothing: a DROP or a later ALTER hides what came before.
+Lsn Reconciler::first_in_doubt(uint32_t oid, Lsn latest) const {
   const Lsn unproven = looks_.first_unproven().value_or(latest);
-  const auto found = last_change_.find(oid);
-  if (found == last_change_.end()) {
-    return unproven;
-  }
-  const auto [xid, commit] = found->second;
-  if (!pending.ahead) {
-    return std::max(unproven, commit);  // which may have dropped it
-  }
-  return was_retyped_after(xid, history_.find(oid)->shape, *pending.ahead)
-             ? std::max(unproven, commit + 1)
-             : unproven;
+  const auto found = undisturbed_at_.find(oid);
+  return found != undisturbed_at_.end() ? std::max(unproven, found->second) : unproven;
 }
 
 // The latest look must have seen every transaction before `latest`.
@@ -224,7 +246,7 @@ void Reconciler::start_over_in_doubt(Lsn latest) {
   Lsn from = std::min(latest, hindsight_.doubt_from.value_or(latest));
   for (const auto& [oid, pending] : pending_) {
     if (pending.drift.casts_doubt()) {
-      from = std::min(from, first_in_doubt(oid, pending, latest));
+      from = std::min(from, first_in_doubt(oid, latest));
       hindsight_.needs_gap = hindsight_.needs_gap || pending.drift.needs_gap;
     }
   }
@@ -279,6 +301,10 @@ void Reconciler::begin_copy(Lsn position) {
               return drift.needs_gap ||
                      (drift.remedy == kCopyParts && copier.has_rows(entry.first, drift.parts));
             });
+  // DDL must now wait for the backlog too, or each attempt would find a longer one.
+  if (hindsight_.was_copy_overtaken) {
+    copier.lock(tables_to_copy(pending_));
+  }
 }
 
 void Reconciler::settle(Lsn position) {
@@ -317,10 +343,10 @@ void Reconciler::settle(Lsn position) {
 }
 
 // A table that was dropped and made again, or restored elsewhere, goes on with its history.
-FollowedTable* Reconciler::predecessor_of(const TableShape& table) {
+FollowedTable* Reconciler::predecessor_of(const std::string& schema, const std::string& name) {
   for (FollowedTable& followed : history_.tables()) {
     const bool is_vacant = !followed.published || !catalog().contains(followed.shape.oid);
-    if (is_vacant && followed.shape.schema == table.schema && followed.shape.name == table.name) {
+    if (is_vacant && followed.shape.schema == schema && followed.shape.name == name) {
       return &followed;
     }
   }
@@ -341,17 +367,15 @@ void Reconciler::withdraw(FollowedTable& table) {
 std::vector<std::string> Reconciler::carry_out(const Plan& plan, bool everything) {
   const Catalog& catalog = this->catalog();
   history_.begin();
-  std::vector<uint32_t> to_copy;
   for (const auto& [oid, pending] : plan) {
     if (pending.ahead) {
       check_table(catalog.at(oid));
     }
-    if (pending.drift.remedy != kAdopt) {
-      to_copy.push_back(oid);
-    }
   }
   if (copier_) {
-    copier_->lock(to_copy);
+    hindsight_.was_copy_overtaken = true;
+    copier_->lock(tables_to_copy(plan));
+    hindsight_.was_copy_overtaken = false;
   }
 
   std::vector<std::string> notes;
@@ -386,7 +410,7 @@ std::vector<std::string> Reconciler::carry_out(const Plan& plan, bool everything
 void Reconciler::bring_up(const TableShape& source, const Drift& drift, bool everything) {
   FollowedTable* table = history_.find(source.oid);
   const Leeway leeway = everything || table == nullptr ? Leeway::kRecopying : Leeway::kNone;
-  if (table == nullptr && (table = predecessor_of(source)) != nullptr) {
+  if (table == nullptr && (table = predecessor_of(source.schema, source.name)) != nullptr) {
     history_.close_writer(*table);
     renumber(*table, source);
   }
@@ -422,6 +446,10 @@ void Reconciler::begin(uint32_t xid, Lsn commit_lsn) {
 FollowedTable* Reconciler::admit(uint32_t oid, const Description& described) {
   review_current();
   const auto found = catalog().find(oid);
+  // It came and went, while the history of its name has no rows.
+  if (found == catalog().end() && predecessor_of(described.schema, described.name) != nullptr) {
+    require_gap();
+  }
   if (found == catalog().end() || in_gap_) {
     return nullptr;
   }
@@ -431,7 +459,7 @@ FollowedTable* Reconciler::admit(uint32_t oid, const Description& described) {
   };
   if (!table.is_unmoved || !is_as_made(table.shape, described.columns) ||
       std::ranges::none_of(history_.tables(), has_its_route) ||
-      predecessor_of(table.shape) != nullptr) {
+      predecessor_of(table.shape.schema, table.shape.name) != nullptr) {
     require_gap();
     return nullptr;
   }
@@ -445,6 +473,7 @@ FollowedTable* Reconciler::admit(uint32_t oid, const Description& described) {
 
 bool Reconciler::align(FollowedTable& table, const Description& described) {
   const TableShape& known = table.shape;
+  described_at_[known.oid] = current_.commit;
   if (const auto guess = guesses_.find(known.oid); guess != guesses_.end()) {
     if (std::ranges::count(described.columns, guess->second.last_column, &StreamColumn::name) ==
         0) {
@@ -467,7 +496,12 @@ bool Reconciler::align(FollowedTable& table, const Description& described) {
     const auto found = catalog().find(known.oid);
     const TableShape ahead = found != catalog().end() ? found->second.shape : TableShape();
     const auto numbers = number_columns(described.columns, current_.xid, known, ahead);
-    if (!numbers || numbers->empty()) {
+    // The catalog no longer tells whether such a column had a default.
+    const auto came_and_went = [&](int16_t number) {
+      const SourceColumn* later = ahead.column(number);
+      return known.column(number) == nullptr && (later == nullptr || !later->published);
+    };
+    if (!numbers || numbers->empty() || std::ranges::any_of(*numbers, came_and_went)) {
       require_gap();
       left_to_copy_.insert(known.oid);
       return false;
@@ -504,6 +538,12 @@ void Reconciler::note_partition(FollowedTable& table, uint32_t partition) {
 }
 
 void Reconciler::note_truncation(const FollowedTable& table) {
+  // It leaves no trace of an earlier TRUNCATE of one partition.
+  if (table.shape.partitioned &&
+      (copier_ ? awaiting_copy_ > 0 : looks_.first_unproven().has_value())) {
+    hindsight_.doubt_from = copier_ ? hindsight_.doubt_from : looks_.first_unproven();
+    require_gap();
+  }
   hindsight_.truncated_by[table.shape.oid] = current_.xid;
   planned_at_.reset();
 }
@@ -562,7 +602,10 @@ void Reconciler::end(Commit commit, const std::vector<uint32_t>& changed) {
   if (!is_proven()) {
     looks_.note_applied(current_.xid, current_.commit);
     for (const uint32_t oid : changed) {
-      last_change_[oid] = current_;
+      if (described_at_[oid] < looks_.first_unproven() &&
+          is_described_after_ddl(history_.find(oid)->shape)) {
+        undisturbed_at_[oid] = current_.commit;
+      }
     }
   }
   // Its TRUNCATE may be what the look found.

@@ -21,6 +21,8 @@ namespace asof::pg {
 struct Description {
   std::vector<StreamColumn> columns;
   bool identity_is_full = false;
+  std::string schema{};
+  std::string name{};
 };
 
 // What a session that starts over has learnt of the stream ahead. Losing it can only widen a gap.
@@ -29,6 +31,7 @@ struct Hindsight {
   bool needs_gap = false;
   Lsn old_columns_until = 0;  // a transaction up to here lacked a column that seemed older than it
   std::map<uint32_t, uint32_t> truncated_by;  // a table's last TRUNCATE
+  bool was_copy_overtaken = false;  // by DDL on its tables, before the stream reached its point
 };
 
 // Any method may throw StartOver.
@@ -95,20 +98,22 @@ class Reconciler {
 
   // One that is ahead of the stream.
   const Catalog& catalog() const { return copier_ ? copier_->catalog() : source_.catalog(); }
-  Plan plan_for(const Catalog& catalog) const;
+  std::optional<Drift> drift_of(const TableShape& known, const TableShape& ahead);
+  Plan plan_for(const Catalog& catalog);
+  static std::vector<uint32_t> tables_to_copy(const Plan& plan);
   void replan();
   bool was_default_missed(const Plan& before) const;
   void review_current();
   bool is_suspect(uint32_t oid) const;
   bool has_suspects() const;
   bool is_proven() const;
-  Lsn first_in_doubt(uint32_t oid, const Pending& pending, Lsn latest) const;
+  Lsn first_in_doubt(uint32_t oid, Lsn latest) const;
   [[noreturn]] void start_over_in_doubt(Lsn latest);
   void require_gap();
   void begin_copy(Lsn position);
 
   std::vector<std::string> carry_out(const Plan& plan, bool everything);
-  FollowedTable* predecessor_of(const TableShape& table);
+  FollowedTable* predecessor_of(const std::string& schema, const std::string& name);
   void bring_up(const TableShape& source, const Drift& drift, bool everything);
   SourceColumn column_seen(const StreamColumn& seen, const SourceColumn* before,
                            const SourceColumn* after);
@@ -121,7 +126,12 @@ class Reconciler {
   Plan pending_;
   std::optional<Lsn> planned_at_;
   Transaction current_;
-  std::map<uint32_t, Transaction> last_change_;
+  // By table: the commit of the transaction that last described it, and of the last that changed
+  // it under a description that a look vouches for.
+  std::map<uint32_t, Lsn> described_at_;
+  std::map<uint32_t, Lsn> undisturbed_at_;
+  // By part: its latest file, and TablePart::is_repacked for that.
+  std::map<uint32_t, std::pair<uint32_t, bool>> repacked_;
   std::map<uint32_t, Guess> guesses_;
 
   // While the stream has yet to reach the point of a copy.

@@ -81,6 +81,17 @@ SELECT (SELECT count(*) || ' ' || coalesce(sum(hashtextextended(stamp COLLATE "C
        array_to_string(ARRAY(SELECT pg_snapshot_xip(taken)), ' ')
 FROM pg_current_snapshot() taken)";
 
+// Gives the query for Source::has_old_row(), unless that would fail or wait. Every transaction
+// before a slot's catalog_xmin had finished by the position that it has confirmed.
+constexpr const char* kOldRowSql = R"(
+SELECT format('SELECT FROM (SELECT xmin, tableoid FROM ONLY %s LIMIT 50000) r'
+              ' WHERE tableoid = %s AND age(xmin) > age(%L::xid) LIMIT 1',
+              c.oid::regclass, c.oid, s.catalog_xmin)
+FROM pg_class c, pg_replication_slots s
+WHERE c.oid = $1 AND s.slot_name = $2 AND has_table_privilege(c.oid, 'SELECT')
+  AND has_schema_privilege(c.relnamespace, 'USAGE') AND NOT row_security_active(c.oid)
+  AND NOT EXISTS (SELECT FROM pg_locks WHERE relation = c.oid AND mode = 'AccessExclusiveLock'))";
+
 // The transactions that hold a lock which mere changes to rows do not take.
 constexpr const char* kRunningDdlSql = R"(
 SELECT FROM pg_locks GROUP BY virtualtransaction
@@ -171,7 +182,7 @@ SELECT c.oid, 1, c.attnum, c.attname, format_type(c.atttypid, c.atttypmod),
 FROM columns c LEFT JOIN keys k USING (oid) LEFT JOIN missing m USING (oid, attname)
   LEFT JOIN marks h USING (atttypid)
 UNION ALL
-SELECT f.root, 2, f.oid::bigint, c.xmin::text, NULL, NULL, NULL, NULL,
+SELECT f.root, 2, f.oid::bigint, c.xmin::text, c.reltoastrelid::text, NULL, NULL, NULL,
        (SELECT coalesce(bool_and(step IN (SELECT oid FROM unattached)), true) FROM unnest(f.path) step),
        NULL, NULL, c.relfilenode, f.stamp
 FROM family f JOIN pg_class c USING (oid) WHERE f.relkind <> 'p'
@@ -267,6 +278,26 @@ bool Source::refresh() {
   return true;
 }
 
+bool Source::is_seen_by(Connection& transaction) {
+  // The catalog was read after its digest, and is of that moment only if the digest still holds.
+  if (refresh()) {
+    return false;
+  }
+  std::string sql = kDigestSql;
+  sql.replace(sql.find("$1"), 2, sql_literal(publication_));
+  return transaction.query(sql).text(0, 0) == digest_;
+}
+
+bool Source::has_old_row(uint32_t heap, const std::string& slot) {
+  const Result sql = connection_.query(kOldRowSql, {std::to_string(heap), slot});
+  try {
+    return sql.rows() > 0 && connection_.query(sql.text(0, 0)).rows() > 0;
+  } catch (const SqlError& error) {
+    // It may have been dropped or renamed in between, so the job tries again.
+    throw SqlError(ERRCODE_OBJECT_IN_USE, error.what());
+  }
+}
+
 Catalog Source::read_catalog() {
   const Result rows = connection_.query(kCatalogSql, {publication_});
   Catalog catalog;
@@ -306,6 +337,7 @@ Catalog Source::read_catalog() {
       shape.parts.push_back({.oid = id(2),
                              .file = id(11),
                              .stamp = id(12),
+                             .toast = id(4),
                              .altered_by = id(3),
                              .is_native = rows.flag(row, 8)});
     } else {

@@ -72,6 +72,13 @@ class Source {
   // find that of these. Throws if that takes long, as when one of them waits for a standby.
   void await_ddl_of(std::span<const uint32_t> xids);
 
+  // Whether the catalog is the one that a transaction's snapshot shows.
+  bool is_seen_by(Connection& transaction);
+
+  // Whether the heap holds a row from before the slot's position. TRUNCATE and ALTER TABLE leave
+  // none, unlike VACUUM FULL and CLUSTER. False too if that cannot be told at once.
+  bool has_old_row(uint32_t heap, const std::string& slot);
+
  private:
   Catalog read_catalog();
 

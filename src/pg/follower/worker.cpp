@@ -57,7 +57,12 @@ std::string describe(const ErrorData& error) {
   if (error.detail != nullptr && !may_show_data) {
     text.append("\n").append(error.detail);
   }
-  if (error.hint != nullptr) {
+  if (error.sqlerrcode == ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST) {
+    text.append(
+        "\nA column's type has changed at the source, so the functions over its history must be "
+        "made anew. Drop your own objects that depend on them, call asof.resume, and create those "
+        "again.");
+  } else if (error.hint != nullptr) {
     text.append("\n").append(error.hint);
   }
   if (!may_pass(error.sqlerrcode) && text.find("asof.") == std::string::npos) {
