@@ -113,7 +113,8 @@ tells('detached and attached again', 'gap', 'ALTER TABLE p DETACH PARTITION p1',
 tells('a partition that came and went', '1 gap', $tick,
     'CREATE TABLE p6 PARTITION OF p FOR VALUES IN (8); INSERT INTO p VALUES (8)', 'DROP TABLE p6', $tick);
 tells('a row filter that came and went', 'gap', 'ALTER PUBLICATION job SET TABLE clock, p, t WHERE (id > 1)',
-    "UPDATE t SET v = 7; $tick", 'ALTER PUBLICATION job SET TABLE clock, p, t');
+    "UPDATE t SET v = 7; $tick", 'ALTER PUBLICATION job SET TABLE clock, p, t; ALTER TABLE t ADD y int');
+tells('a rewrite of a column that is then dropped', 'gap', 'ALTER TABLE t ALTER y TYPE int USING 9', $tick, 'ALTER TABLE t DROP y');
 tells('a rewrite whose values are overwritten', 'gap', 'ALTER TABLE t ALTER v TYPE int USING -v', $tick, 'UPDATE t SET v = 0');
 tells('or hidden by a wider type', 'gap',
     'ALTER TABLE t ALTER v TYPE int USING 9', $tick, 'UPDATE t SET v = 1', 'ALTER TABLE t ALTER v TYPE bigint', $tick);
@@ -121,11 +122,9 @@ tells('a default that came and went', '1 gap',
     $tick, 'ALTER TABLE t ADD z int DEFAULT 1', 'UPDATE t SET v = 2 WHERE id = 1', 'ALTER TABLE t DROP z');
 tells('a default, without a change to its table', '1 3 4 5',
     $tick, 'ALTER TABLE t ADD a int DEFAULT 1', $tick, "ALTER TABLE t ADD b int DEFAULT 2; $tick", 'UPDATE t SET v = 2');
-tells('repacking makes the catalog forget one', '1 2', "ALTER TABLE clock ADD a int DEFAULT 1; $tick", $tick);
-tells('which changes no row', '1 3', $tick, 'CLUSTER clock USING clock_pkey', $tick);
-tells('a rewrite of a column that is then dropped', 'gap',
-    'UPDATE t SET a = NULL', 'ALTER TABLE t ALTER a TYPE int USING 9', $tick, 'ALTER TABLE t DROP a');
-tells('or of a table', 'gap',
+tells('a default in the transaction that uses it', '1', "ALTER TABLE clock ADD a int DEFAULT 1; $tick");
+tells('repacking, which makes the catalog forget it', '1 3', $tick, 'CLUSTER clock USING clock_pkey', $tick);
+tells('a rewrite of a table that is then dropped', 'gap',
     'ALTER TABLE t ALTER v TYPE bigint USING 9', $tick, 'UPDATE t SET v = 4', 'DROP TABLE t', $tick);
 tells('whose name is then used for a while', '1 gap', $tick,
     "CREATE TABLE t (id int PRIMARY KEY); ALTER PUBLICATION job ADD TABLE t; INSERT INTO t VALUES (1); $tick", 'DROP TABLE t');

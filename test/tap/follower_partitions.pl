@@ -11,6 +11,33 @@ use Test::More;
 
 my $seconds = $ENV{ASOF_ROUNDS} // 2;
 my $node = start_target('node');
+
+# The backlog takes longer to apply than the source goes without a TRUNCATE of the table to be copied.
+query($node, <<'SQL');
+CREATE DOMAIN slow AS int CHECK (pg_sleep(0.25)::text = '');
+CREATE TABLE backlog (id slow PRIMARY KEY);
+CREATE TABLE q (id int PRIMARY KEY) PARTITION BY LIST (id);
+CREATE TABLE q1 PARTITION OF q DEFAULT;
+CREATE PUBLICATION early FOR TABLE backlog, q WITH (publish_via_partition_root);
+SQL
+follow($node, 'early', $node);
+is(query($node, <<'SQL'), 't', 'a copy that DDL overtakes gets its turn');
+CALL asof.pause('early');
+TRUNCATE q1;
+INSERT INTO backlog VALUES (1);
+CALL asof.resume('early');
+DO $$ BEGIN
+  FOR n IN 1..200 LOOP
+    TRUNCATE q1;
+    COMMIT;
+    PERFORM pg_sleep(0.1);
+    EXIT WHEN (SELECT checkpoint > 0 FROM asof.jobs);
+  END LOOP;
+END $$;
+SELECT checkpoint > 0 FROM asof.jobs;
+SQL
+query($node, "CALL asof.unfollow('early'); DROP TABLE backlog, q");
+
 query($node, <<'SQL');
 CREATE TABLE counts (part int PRIMARY KEY, n bigint);
 INSERT INTO counts VALUES (0, 0), (1, 0);

@@ -8,7 +8,7 @@
 namespace asof {
 namespace {
 
-constexpr uint8_t kShapeFormat = 1;
+constexpr uint8_t kShapeFormat = 2;
 
 bool is_published(const SourceColumn* column) { return column != nullptr && column->published; }
 
