@@ -97,7 +97,6 @@ my $tick = 'UPDATE clock SET n = n + 1 WHERE id = 1';
 my $attach = 'ALTER TABLE p ATTACH PARTITION';
 
 start('TABLE clock, t, p');
-tells('a partition that is only repacked', '1 3', $tick, 'CLUSTER p1 USING p1_pkey', $tick);
 tells('one partition truncated', 'gap', 'TRUNCATE p1; INSERT INTO p VALUES (3)', $tick);
 tells('and filled as it was', 'gap', 'TRUNCATE p1', $tick, 'INSERT INTO p VALUES (3)');
 tells('which a TRUNCATE of them all hides', 'gap', 'TRUNCATE p1', $tick, 'TRUNCATE p');
@@ -122,8 +121,6 @@ tells('a default that came and went', '1 gap',
     $tick, 'ALTER TABLE t ADD z int DEFAULT 1', 'UPDATE t SET v = 2 WHERE id = 1', 'ALTER TABLE t DROP z');
 tells('a default, without a change to its table', '1 3 4 5',
     $tick, 'ALTER TABLE t ADD a int DEFAULT 1', $tick, "ALTER TABLE t ADD b int DEFAULT 2; $tick", 'UPDATE t SET v = 2');
-tells('a default in the transaction that uses it', '1', "ALTER TABLE clock ADD a int DEFAULT 1; $tick");
-tells('repacking, which makes the catalog forget it', '1 3', $tick, 'CLUSTER clock USING clock_pkey', $tick);
 tells('a rewrite of a table that is then dropped', 'gap',
     'ALTER TABLE t ALTER v TYPE bigint USING 9', $tick, 'UPDATE t SET v = 4', 'DROP TABLE t', $tick);
 tells('whose name is then used for a while', '1 gap', $tick,
@@ -134,17 +131,16 @@ tells('a table that joins with rows', '1 gap', $tick,
 
 for my $publication ('ALL TABLES', 'TABLES IN SCHEMA s') {
     start($publication);
-    tells("$publication: a new table, and a TRUNCATE", '2 3 4', 'CREATE TABLE u (id int PRIMARY KEY)',
-        "INSERT INTO u VALUES (1); $tick", 'TRUNCATE t', 'INSERT INTO u VALUES (2)');
+    tells("$publication: a new table, and a TRUNCATE", '2 3 4', 'CREATE TABLE u (id int PRIMARY KEY, v text)',
+        "INSERT INTO u VALUES (1); ALTER TABLE clock ADD a int DEFAULT 1; $tick", 'TRUNCATE t', 'INSERT INTO u VALUES (2)');
 }
-tells('ordinary migrations', '1 9 10', $tick, 'CREATE INDEX ON clock (n); CREATE INDEX ON p (v)', 'CLUSTER clock USING clock_pkey',
-    'ANALYZE t, p', 'GRANT SELECT ON t TO PUBLIC; GRANT SELECT (n) ON clock TO PUBLIC', 'ALTER TABLE p ADD w text',
+tells('ordinary migrations', '1 9 10', $tick, 'CREATE INDEX ON clock (n); CREATE INDEX ON p (v)',
+    'CLUSTER clock USING clock_pkey; CLUSTER p1 USING p1_pkey; CLUSTER u USING u_pkey',
+    'ANALYZE t, p', 'GRANT SELECT ON t TO PUBLIC; GRANT SELECT (n) ON clock TO PUBLIC', 'ALTER TABLE t ADD w text',
     'ALTER TABLE t ADD CHECK (v < 99), ADD UNIQUE (v); ALTER TABLE clock ALTER n SET NOT NULL',
     'CREATE TABLE p2 PARTITION OF p FOR VALUES IN (4)', 'INSERT INTO p VALUES (4)', $tick);
-tells('a table with TOAST', '1', q{CREATE TABLE x (id int PRIMARY KEY, v text); INSERT INTO x VALUES (1, 'a')});
-tells('is repacked although its rows are new', '1 3', $tick, 'CLUSTER x USING x_pkey', $tick);
 tells('changed while unlogged, and then truncated', 'gap',
-    q{ALTER TABLE x SET UNLOGGED; UPDATE x SET v = 'b'; ALTER TABLE x SET LOGGED}, $tick, 'TRUNCATE x');
+    q{ALTER TABLE u SET UNLOGGED; UPDATE u SET v = 'b'; ALTER TABLE u SET LOGGED}, $tick, 'TRUNCATE u');
 tells('a table that leaves', 'gap', 'ALTER TABLE clock SET SCHEMA public', 'INSERT INTO t VALUES (1)');
 tells('and returns with rows', 'gap', 'ALTER TABLE clock SET SCHEMA s', 'INSERT INTO t VALUES (2)');
 tells('a table that comes from another schema', 'gap',
