@@ -29,7 +29,7 @@ PageStore::Pinned pin_page(PageStore& store, const Descriptor& segment, uint32_t
                                            std::to_string(segment.id) + " fails its checksum");
   }
   if (!pinned.seen_before) {
-    store.note_checked(segment.id, page, hint);
+    store.note_checked(hint);
   }
   return pinned;
 }

@@ -46,7 +46,7 @@ class PageStore {
   virtual Pinned pin(int64_t segment, uint32_t page, PageHint& hint) = 0;
   virtual void unpin(int pin) = 0;
   // The page just pinned, not seen before, has passed its checksum.
-  virtual void note_checked(int64_t /*segment*/, uint32_t /*page*/, const PageHint& /*hint*/) {}
+  virtual void note_checked(const PageHint& /*hint*/) {}
   // Whether the page just pinned may stay so while others are read. If not, it is copied.
   virtual bool can_keep_pin() const = 0;
   // Starts loading the first bytes of a page of `size` bytes into the CPU's cache. Returns where

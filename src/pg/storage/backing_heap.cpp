@@ -4,8 +4,8 @@
 
 #include "core/segment/page_store.h"
 #include "pg/types/datum.h"
-#include "pg/workers/database.h"
 #include "pg/versions/indexes.h"
+#include "pg/workers/database.h"
 
 extern "C" {
 #include "access/heapam.h"

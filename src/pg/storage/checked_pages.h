@@ -19,26 +19,25 @@ class CheckedPages {
  public:
   explicit CheckedPages(Oid heap);
 
-  void note(int64_t segment, uint32_t page, const PageHint& hint) const {
-    entry(hint).store(mark_of(segment, page) | static_cast<uint32_t>(hint.buffer),
-                      std::memory_order_relaxed);
+  // `tuple` tells the tuple with the page from any other that has been in its place.
+  void note(const PageHint& hint, uint64_t tuple) const {
+    entry(hint).store(entry_for(hint, tuple), std::memory_order_relaxed);
   }
-  // InvalidBuffer unless this page was noted at the hint's place.
-  Buffer buffer_of(int64_t segment, uint32_t page, const PageHint& hint) const {
-    const uint64_t found = entry(hint).load(std::memory_order_relaxed) ^ mark_of(segment, page);
-    return found <= INT32_MAX ? static_cast<Buffer>(found) : InvalidBuffer;
+  bool has(const PageHint& hint, uint64_t tuple) const {
+    return entry(hint).load(std::memory_order_relaxed) == entry_for(hint, tuple);
   }
-  // The same for whatever was last noted there.
+  // The hint's own buffer, or else the one last noted for its place.
   Buffer likely_buffer(const PageHint& hint) const {
-    return static_cast<Buffer>(entry(hint).load(std::memory_order_relaxed));
+    return hint.buffer != InvalidBuffer
+               ? hint.buffer
+               : static_cast<Buffer>(entry(hint).load(std::memory_order_relaxed));
   }
 
  private:
   static constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
 
-  // In an entry's upper half.
-  static uint64_t mark_of(int64_t segment, uint32_t page) {
-    return (static_cast<uint64_t>(segment) * kScatter + page) * kScatter >> 32 << 32;
+  static uint64_t entry_for(const PageHint& hint, uint64_t tuple) {
+    return tuple * kScatter >> 32 << 32 | static_cast<uint32_t>(hint.buffer);
   }
   // Neighbouring blocks of one heap never push each other out.
   std::atomic<uint64_t>& entry(const PageHint& hint) const {

@@ -23,8 +23,8 @@ PageHint hint_of(const ItemPointerData& tid) {
 
 bool is_shared_buffer(Buffer buffer) { return buffer > 0 && buffer <= NBuffers; }
 
-// Calls PostgreSQL unguarded.
-std::optional<BackingRow> row_at(Buffer buffer, uint32_t slot) {
+// Calls PostgreSQL unguarded. Sets `writer` to the transaction and the command that wrote the row.
+std::optional<BackingRow> row_at(Buffer buffer, uint32_t slot, uint64_t& writer) {
   using ::Block;  // for BufferGetPage()
   std::optional<BackingRow> row;
   LockBuffer(buffer, BUFFER_LOCK_SHARE);
@@ -32,8 +32,11 @@ std::optional<BackingRow> row_at(Buffer buffer, uint32_t slot) {
   if (slot <= PageGetMaxOffsetNumber(page)) {
     ItemId item = PageGetItemId(page, slot);
     if (ItemIdIsNormal(item) && ItemIdGetOffset(item) + ItemIdGetLength(item) <= BLCKSZ) {
-      row = parse_backing_row(reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item)),
-                              ItemIdGetLength(item));
+      auto* tuple = reinterpret_cast<HeapTupleHeader>(PageGetItem(page, item));
+      row = parse_backing_row(tuple, ItemIdGetLength(item));
+      writer = row ? uint64_t{HeapTupleHeaderGetRawCommandId(tuple)} << 32 |
+                         HeapTupleHeaderGetRawXmin(tuple)
+                   : 0;
     }
   }
   LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
@@ -57,14 +60,14 @@ PageHint HeapPageStore::write(int64_t segment, uint32_t page, Bytes bytes) {
 
 // Calls PostgreSQL unguarded. InvalidBuffer if the heap has no such block.
 Buffer HeapPageStore::read_buffer(Relation heap, const PageHint& hint) {
-  if (is_shared_buffer(hint.buffer) &&
-      ReadRecentBuffer(file_of(heap), MAIN_FORKNUM, hint.block, hint.buffer)) {
+  if (const Buffer likely = checked_.likely_buffer(hint);
+      is_shared_buffer(likely) &&
+      ReadRecentBuffer(file_of(heap), MAIN_FORKNUM, hint.block, likely)) {
     // ReadRecentBuffer() leaves the usage count alone, so the hottest pages would be evicted.
-    if (BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(hint.buffer - 1)->state)) <
-        2) {
+    if (BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(likely - 1)->state)) < 2) {
       ReleaseBuffer(ReadBuffer(heap, hint.block));
     }
-    return hint.buffer;
+    return likely;
   }
   if (hint.block >= known_blocks_) {
     known_blocks_ = RelationGetNumberOfBlocks(heap);
@@ -77,9 +80,6 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
   if (hint.slot == InvalidOffsetNumber) {
     return std::nullopt;
   }
-  if (hint.buffer == InvalidBuffer && strict_snapshot_ == nullptr) {
-    hint.buffer = checked_.buffer_of(segment, page, hint);
-  }
   Relation heap = blocks_.heap();
   Bytes data;
   const Buffer buffer = call([&] {
@@ -87,7 +87,7 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
     if (read == InvalidBuffer) {
       return read;
     }
-    const std::optional<BackingRow> row = row_at(read, hint.slot);
+    const std::optional<BackingRow> row = row_at(read, hint.slot, last_pinned_tuple_);
     if (!row || row->id != segment || row->page != static_cast<int32_t>(page)) {
       ReleaseBuffer(read);
       return Buffer{InvalidBuffer};
@@ -99,7 +99,9 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
     return std::nullopt;
   }
   pins_.push_back(buffer);
-  return Pinned{data, buffer, std::exchange(hint.buffer, buffer) == buffer};
+  const bool seen_before = std::exchange(hint.buffer, buffer) == buffer ||
+                           (strict_snapshot_ == nullptr && checked_.has(hint, last_pinned_tuple_));
+  return Pinned{data, buffer, seen_before};
 }
 
 PageHint HeapPageStore::look_up(int64_t segment, uint32_t page) {
@@ -153,7 +155,7 @@ bool HeapPageStore::can_keep_pin() const {
 }
 
 const char* HeapPageStore::prefetch(const PageHint& hint, size_t size) const {
-  const Buffer buffer = hint.buffer != InvalidBuffer ? hint.buffer : checked_.likely_buffer(hint);
+  const Buffer buffer = checked_.likely_buffer(hint);
   if (!is_shared_buffer(buffer)) {
     return nullptr;
   }

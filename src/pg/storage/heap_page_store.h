@@ -22,9 +22,7 @@ class HeapPageStore : public PageStore {
   PageHint write(int64_t segment, uint32_t page, Bytes bytes) override;
   Pinned pin(int64_t segment, uint32_t page, PageHint& hint) override;
   void unpin(int pin) override;
-  void note_checked(int64_t segment, uint32_t page, const PageHint& hint) override {
-    checked_.note(segment, page, hint);
-  }
+  void note_checked(const PageHint& hint) override { checked_.note(hint, last_pinned_tuple_); }
   bool can_keep_pin() const override;
   const char* prefetch(const PageHint& hint, size_t size) const override;
   void poll() override { check_for_interrupts(); }
@@ -50,6 +48,7 @@ class HeapPageStore : public PageStore {
   const Table& table_;
   BackingHeap blocks_;
   CheckedPages checked_;
+  uint64_t last_pinned_tuple_ = 0;
   Snapshot strict_snapshot_ = nullptr;
   BlockNumber known_blocks_ = 0;  // the heap cannot shrink while it is locked
   int64_t last_segment_id_ = 0;
