@@ -54,7 +54,7 @@ PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -isystem $(includedir)
 PG_CXXFLAGS = -std=c++20 -MMD -MP -fvisibility-inlines-hidden -fno-semantic-interposition \
 	-fno-plt -Wextra -Wshadow $(if $(WERROR),-Werror)
 # In a file the size of a folder, g++ would stop inlining even the smallest accessors.
-PG_CXXFLAGS += --param=inline-unit-growth=300
+PG_CXXFLAGS += --param=inline-unit-growth=300 $(EXTRA_CXXFLAGS)
 SHLIB_LINK = -lstdc++ -llz4 -lroaring -L$(libdir) -lpq -Wl,-Bsymbolic
 SHLIB_LINK += -lcurl -lpugixml -lcrypto -lz
 

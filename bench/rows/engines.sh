@@ -40,7 +40,7 @@ duckdb_rounds() {
 
 # compare_fastest_of WORK OURS [NAME QUERY]…: the fastest of DuckDB's queries that give the right answer.
 compare_fastest_of() {
-  local work=$1 ours=$2 answer time best='' name
+  local what=$1 ours=$2 answer time best='' name
   answer=$(sql "SELECT $AGGREGATES FROM ($ours) r")
   shift 2
   while [ $# -gt 0 ]; do
@@ -54,8 +54,8 @@ compare_fastest_of() {
     fi
     shift 2
   done
-  [ -n "$best" ] || die "$DATA, $work: none of DuckDB's answers agrees"
-  compare_engine "$work" "DuckDB, $name" "$ours" <"$WORK/rounds"
+  [ -n "$best" ] || die "$DATA, $what: none of DuckDB's answers agrees"
+  compare_engine "$what" "DuckDB, $name" "$ours" <"$WORK/rounds"
 }
 
 compare_duckdb() {
