@@ -115,10 +115,11 @@ is(query($node, 'SELECT count(*) FROM diary', 'bare'), 0, 'bare: has no rows');
 takes_writes('bare');
 
 # The server has numbered writes of this table, and a session has read it, before the rows arrive.
+# The pages that were rolled back have ids that those rows bring too.
 sub used_and_empty ($database) {
     system_or_bail(psql_restore("$directory/schema.sql"), "--dbname=$database");
     my $session = $node->background_psql($database, on_error_stop => 0);
-    $session->query_safe("BEGIN; INSERT INTO diary (mood, author, day) VALUES ('sad', 1, 9); ROLLBACK; TABLE diary");
+    $session->query_safe('BEGIN; CALL write_day(9); SELECT count(note) FROM diary; ROLLBACK; TABLE diary');
     return $session;
 }
 

@@ -60,6 +60,7 @@ for my $kill (1 .. $kills) {
     query($node, "DELETE FROM journal; INSERT INTO journal (statement) VALUES (take_step('prune'))");
 }
 note 'struck: ', join ', ', map { "$_ $struck{$_}" } sort keys %struck;
+ok($struck{merge} && $struck{index}, 'kills struck a merge and an index build') if $kills >= 40;
 
 leaks_nothing($node, 'no storage has leaked');
 unlike(slurp_file($node->logfile), qr/terminated by signal (?!9:)|PANIC|ERROR/, 'nothing else failed');

@@ -14,24 +14,37 @@ uint64_t checksum_of(const Descriptor& segment, uint32_t page, Bytes payload) {
   return hash_bytes(payload) ^ hash_bytes(bytes_of(page), segment.nonce);
 }
 
+bool is_sound(PageStore& store, const Descriptor& segment, uint32_t page, size_t size,
+              const PageStore::Pinned& pinned, const PageHint& hint) {
+  if (pinned.page.size() != size + kChecksumSize) {
+    return false;
+  }
+  if (pinned.seen_before || store.was_checked(hint, segment.nonce)) [[likely]] {
+    return true;
+  }
+  if (load<uint64_t>(pinned.page.data() + size) !=
+      checksum_of(segment, page, pinned.page.substr(0, size))) {
+    return false;
+  }
+  store.note_checked(hint, segment.nonce);
+  return true;
+}
+
 // The result's `page` is without the checksum.
 PageStore::Pinned pin_page(PageStore& store, const Descriptor& segment, uint32_t page, size_t size,
                            PageHint& hint) {
-  PageStore::Pinned pinned = store.pin(segment.id, page, hint);
-  const Bytes stored = pinned.page;
-  pinned.page = stored.substr(0, size);
-  if (stored.size() != size + kChecksumSize ||
-      (!pinned.seen_before && load<uint64_t>(stored.data() + size) !=
-                                  checksum_of(segment, page, pinned.page))) [[unlikely]] {
-    hint.buffer = 0;
+  // The hint may lead to a page that was rolled back, whose id a restore has since brought.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    PageStore::Pinned pinned = store.pin(segment.id, page, hint);
+    if (is_sound(store, segment, page, size, pinned, hint)) [[likely]] {
+      pinned.page = pinned.page.substr(0, size);
+      return pinned;
+    }
+    hint = {};
     store.unpin(pinned.pin);
-    throw Error(Error::Kind::kCorrupt, "page " + std::to_string(page) + " of segment " +
-                                           std::to_string(segment.id) + " fails its checksum");
   }
-  if (!pinned.seen_before) {
-    store.note_checked(hint);
-  }
-  return pinned;
+  throw Error(Error::Kind::kCorrupt, "page " + std::to_string(page) + " of segment " +
+                                         std::to_string(segment.id) + " fails its checksum");
 }
 
 Bytes inlined_bytes(const Descriptor& segment, const Extent& extent) {

@@ -68,11 +68,11 @@ bool Filter::read_may_contain(PageStore& store, const Descriptor& segment, const
   const size_t word = key.word_among(size_);
   const size_t first = word / kPageWords * kPageWords;
   Page& page = pages_[word / kPageWords];
+  HeldExtent held;
+  const Bytes bytes = held.hold(store, segment, page.extent);
   if (!words_) {
     keep_if_room(segment);
   }
-  HeldExtent held;
-  const Bytes bytes = held.hold(store, segment, page.extent);
   const auto bits = load<uint64_t>(bytes.data() + (word - first) * sizeof(uint64_t));
   if (words_) {
     std::memcpy(&words_[first], bytes.data(),

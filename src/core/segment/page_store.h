@@ -30,7 +30,7 @@ class PageStore {
   struct Pinned {
     Bytes page;
     int pin;
-    bool seen_before;  // still where it was when its checksum was verified
+    bool seen_before;  // still where the hint had it, so its checksum has been verified
   };
 
   PageStore() = default;
@@ -45,8 +45,10 @@ class PageStore {
   // The page stays in place until unpin(). A missing page is corruption.
   virtual Pinned pin(int64_t segment, uint32_t page, PageHint& hint) = 0;
   virtual void unpin(int pin) = 0;
-  // The page just pinned, not seen before, has passed its checksum.
-  virtual void note_checked(const PageHint& /*hint*/) {}
+  // For the page just pinned: that it has passed the checksum of the segment with this nonce, and
+  // whether any process has noted so since it came to where it is.
+  virtual void note_checked(const PageHint& /*hint*/, uint64_t /*nonce*/) {}
+  virtual bool was_checked(const PageHint& /*hint*/, uint64_t /*nonce*/) const { return false; }
   // Whether the page just pinned may stay so while others are read. If not, it is copied.
   virtual bool can_keep_pin() const = 0;
   // Starts loading the first bytes of a page of `size` bytes into the CPU's cache. Returns where

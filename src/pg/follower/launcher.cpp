@@ -3,6 +3,7 @@
 #include "pg/follower/connection.h"
 #include "pg/follower/history.h"
 #include "pg/follower/secrets.h"
+#include "pg/workers/settings.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -147,11 +148,7 @@ void connect_worker(Oid database, Oid role) {
     connecting = true;
     BackgroundWorkerInitializeConnectionByOid(database, role, 0);
     connecting = false;
-    for (const auto& [name, value] : {std::pair("default_transaction_isolation", "read committed"),
-                                      {"default_transaction_read_only", "off"},
-                                      {"lock_timeout", "0"}}) {
-      SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
-    }
+    override_session_defaults();
   });
 }
 

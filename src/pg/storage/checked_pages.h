@@ -19,7 +19,7 @@ class CheckedPages {
  public:
   explicit CheckedPages(Oid heap);
 
-  // `tuple` tells the tuple with the page from any other that has been in its place.
+  // `tuple` tells the page from any other that has been in its place.
   void note(const PageHint& hint, uint64_t tuple) const {
     entry(hint).store(entry_for(hint, tuple), std::memory_order_relaxed);
   }

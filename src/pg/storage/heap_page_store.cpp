@@ -1,6 +1,7 @@
 #include "pg/storage/heap_page_store.h"
 
 #include "pg/storage/counter.h"
+#include "pg/storage/log_reader.h"
 #include "pg/versions/relations.h"
 
 extern "C" {
@@ -60,9 +61,10 @@ PageHint HeapPageStore::write(int64_t segment, uint32_t page, Bytes bytes) {
 
 // Calls PostgreSQL unguarded. InvalidBuffer if the heap has no such block.
 Buffer HeapPageStore::read_buffer(Relation heap, const PageHint& hint) {
-  if (const Buffer likely = checked_.likely_buffer(hint);
-      is_shared_buffer(likely) &&
-      ReadRecentBuffer(file_of(heap), MAIN_FORKNUM, hint.block, likely)) {
+  const Buffer likely = checked_.likely_buffer(hint);
+  last_was_in_place_ =
+      is_shared_buffer(likely) && ReadRecentBuffer(file_of(heap), MAIN_FORKNUM, hint.block, likely);
+  if (last_was_in_place_) {
     // ReadRecentBuffer() leaves the usage count alone, so the hottest pages would be evicted.
     if (BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(likely - 1)->state)) < 2) {
       ReleaseBuffer(ReadBuffer(heap, hint.block));
@@ -87,7 +89,7 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
     if (read == InvalidBuffer) {
       return read;
     }
-    const std::optional<BackingRow> row = row_at(read, hint.slot, last_pinned_tuple_);
+    const std::optional<BackingRow> row = row_at(read, hint.slot, last_writer_);
     if (!row || row->id != segment || row->page != static_cast<int32_t>(page)) {
       ReleaseBuffer(read);
       return Buffer{InvalidBuffer};
@@ -99,15 +101,20 @@ std::optional<PageStore::Pinned> HeapPageStore::pin_at(int64_t segment, uint32_t
     return std::nullopt;
   }
   pins_.push_back(buffer);
-  const bool seen_before = std::exchange(hint.buffer, buffer) == buffer ||
-                           (strict_snapshot_ == nullptr && checked_.has(hint, last_pinned_tuple_));
-  return Pinned{data, buffer, seen_before};
+  return Pinned{data, buffer, std::exchange(hint.buffer, buffer) == buffer && last_was_in_place_};
 }
 
 PageHint HeapPageStore::look_up(int64_t segment, uint32_t page) {
   BackingScan scan(blocks_, strict_snapshot_ != nullptr ? strict_snapshot_ : SnapshotAny);
   scan.seek({segment, segment}, {page, page});
-  const PageHint hint = scan.next() ? hint_of(scan.tuple()->t_self) : PageHint{};
+  PageHint hint;
+  while (hint.slot == InvalidOffsetNumber && scan.next()) {
+    HeapTupleHeader tuple = scan.tuple()->t_data;
+    if (HeapTupleHeaderXminCommitted(tuple) ||
+        (!HeapTupleHeaderXminInvalid(tuple) && !has_aborted(HeapTupleHeaderGetRawXmin(tuple)))) {
+      hint = hint_of(scan.tuple()->t_self);
+    }
+  }
   scan.end();
   return hint;
 }

@@ -22,7 +22,13 @@ class HeapPageStore : public PageStore {
   PageHint write(int64_t segment, uint32_t page, Bytes bytes) override;
   Pinned pin(int64_t segment, uint32_t page, PageHint& hint) override;
   void unpin(int pin) override;
-  void note_checked(const PageHint& hint) override { checked_.note(hint, last_pinned_tuple_); }
+  void note_checked(const PageHint& hint, uint64_t nonce) override {
+    checked_.note(hint, last_writer_ ^ nonce);
+  }
+  bool was_checked(const PageHint& hint, uint64_t nonce) const override {
+    return last_was_in_place_ && strict_snapshot_ == nullptr &&
+           checked_.has(hint, last_writer_ ^ nonce);
+  }
   bool can_keep_pin() const override;
   const char* prefetch(const PageHint& hint, size_t size) const override;
   void poll() override { check_for_interrupts(); }
@@ -48,7 +54,9 @@ class HeapPageStore : public PageStore {
   const Table& table_;
   BackingHeap blocks_;
   CheckedPages checked_;
-  uint64_t last_pinned_tuple_ = 0;
+  // Of the page last pinned: who wrote it, and whether it was in the buffer expected.
+  uint64_t last_writer_ = 0;
+  bool last_was_in_place_ = false;
   Snapshot strict_snapshot_ = nullptr;
   BlockNumber known_blocks_ = 0;  // the heap cannot shrink while it is locked
   int64_t last_segment_id_ = 0;

@@ -12,6 +12,7 @@
 #include "pg/workers/attempt.h"
 #include "pg/workers/database.h"
 #include "pg/workers/requests.h"
+#include "pg/workers/settings.h"
 #include "pg/workers/vacuum.h"
 
 extern "C" {
@@ -333,14 +334,9 @@ void run_worker(Datum ticket) {
   const Oid database = slot->database();
   call([&] {
     BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
-    // A merge that a crash undoes is simply done again.
-    for (const auto& [name, value] : {std::pair("synchronous_commit", "off"),
-                                      {"default_transaction_isolation", "read committed"},
-                                      {"default_transaction_read_only", "off"},
-                                      {"lock_timeout", "0"},
-                                      {"search_path", ""}}) {
-      SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
-    }
+    override_session_defaults();
+    override_setting("search_path", "");
+    override_setting("synchronous_commit", "off");  // a merge that a crash undoes is done again
   });
   MergeWorker(*slot).run();
 }
