@@ -195,7 +195,9 @@ bool Cursor::for_each_floor(int64_t checkpoint, Bytes last_key, Visit visit) {
       ahead_.advance((number + 1) * ahead_.bytes_per_key);
       rows = block.rows_of(number);
       const uint32_t after =
-          in_window_ ? rows.end : block.first_above(rows, {checkpoint, kHighest});
+          in_window_ || block.checkpoint(rows.end - 1) <= checkpoint
+              ? rows.end
+              : block.first_above({rows.begin, rows.end - 1}, {checkpoint, kHighest});
       if (after > rows.begin) {
         visit(block, number, after - 1);
       }
